@@ -1,0 +1,84 @@
+// Package node is the model of a Kubernetes node: plain values that the
+// collector fills in and the rules judge. It reads nothing itself.
+package node
+
+import "strconv"
+
+// Driver is a cgroup driver. The empty Driver is unknown.
+type Driver string
+
+// The two cgroup drivers.
+const (
+	Systemd  Driver = "systemd"
+	Cgroupfs Driver = "cgroupfs"
+)
+
+// Other returns the driver that d is not.
+func (d Driver) Other() Driver {
+	if d == Systemd {
+		return Cgroupfs
+	}
+	return Systemd
+}
+
+// Origin says what kind of source gave a value. The empty Origin means that
+// the value is unknown.
+type Origin string
+
+// The origins of a value.
+const (
+	FromDefault  Origin = "default"
+	FromFile     Origin = "file"
+	FromFlag     Origin = "flag"
+	FromEnv      Origin = "env"
+	FromRuntime  Origin = "runtime"  // the runtime said so
+	FromObserved Origin = "observed" // the cgroup tree proves it
+)
+
+// Place is the line that a person would edit, by the node's own path. Line is
+// 0 for a file as a whole, and Path is empty when no file is known.
+type Place struct {
+	Path string
+	Line int
+}
+
+func (p Place) String() string {
+	if p.Line == 0 {
+		return p.Path
+	}
+	return p.Path + ":" + strconv.Itoa(p.Line)
+}
+
+// Setting is a resolved value with its source and the writings that lost.
+type Setting[T any] struct {
+	Value T
+	From  Origin
+	Place Place
+	// Note says why a default applies, or why the value is unknown.
+	Note    string
+	Ignored []Ignored
+}
+
+// Known reports whether Value means anything.
+func (s Setting[T]) Known() bool { return s.From != "" }
+
+// Default returns a built-in value.
+func Default[T any](value T) Setting[T] {
+	return Setting[T]{Value: value, From: FromDefault}
+}
+
+// Unknown returns a setting that could not be determined.
+func Unknown[T any](why string) Setting[T] { return Setting[T]{Note: why} }
+
+// Ignored is a place that writes a setting to no effect.
+type Ignored struct {
+	From  Origin
+	Place Place
+	// Text is the key and value as written, such as "SystemdCgroup = true".
+	// It is never a whole line, which could hold a secret.
+	Text string
+	// Value is what the writer meant, as fmt.Sprint prints the setting's type.
+	Value string
+	// Why completes "PLACE sets TEXT, but ...".
+	Why string
+}
