@@ -133,3 +133,11 @@ func (s Syntax) flag(spelled, value string, hasValue bool, place node.Place) Fla
 	}
 	return Flag{Name: name, Value: value, Place: place, Spelled: spelled, Bare: !hasValue, ValuePlace: place}
 }
+
+// Unused is a run of arguments that someone wrote down, and that never reaches
+// the program.
+type Unused struct {
+	Words []node.Word
+	// Why completes "PLACE sets FLAG, but ...".
+	Why string
+}
