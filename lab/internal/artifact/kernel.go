@@ -61,6 +61,11 @@ func (k Kernel) Build(t testing.TB) KernelFiles {
 			fmt.Sprintf(`--setup-hook=sed -i '1{p;s/ %s / %s /}' "$1/etc/apt/sources.list"`, suite, k),
 			fmt.Sprintf(`--aptopt=APT::Default-Release "%s"`, k))
 	}
+	if k == Linux510 {
+		// Debian 11's security archive lists a kernel package that it no longer
+		// serves. The last point release does not change.
+		args = append(args, `--setup-hook=sed -i '2,$d' "$1/etc/apt/sources.list"`)
+	}
 	args = append(args, suite)
 	dir := Cached(t, "kernel-"+string(k), append(args, unpackKernel), func(dir string) {
 		archive := filepath.Join(dir, "kernel.tar")

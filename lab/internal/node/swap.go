@@ -64,13 +64,28 @@ func (n *Node) WaitForMemory(t testing.TB, cgroup string, mebibytes int) {
 // until its counter shows that. On v2 it first lifts the cgroup's swap limit.
 func (n *Node) Reclaim(t testing.TB, cgroup string) {
 	t.Helper()
+	n.reclaim(t, cgroup, func(path, value string) { n.WriteControl(t, path, value) })
+}
+
+// ReclaimFrom is Reclaim by a process in the memory cgroup reclaimer, in whose
+// context the kernel's tracepoints then fire.
+func (n *Node) ReclaimFrom(t testing.TB, cgroup, reclaimer string) {
+	t.Helper()
+	n.reclaim(t, cgroup, func(path, value string) {
+		// memory.reclaim fails when it frees less than was asked for.
+		n.Run(t, fmt.Sprintf("echo $$ >'%s/cgroup.procs'; echo %s >'%s' || :", reclaimer, value, path))
+	})
+}
+
+func (n *Node) reclaim(t testing.TB, cgroup string, write func(path, value string)) {
+	t.Helper()
 	file, value := "/memory.force_empty", "1"
 	if n.unified() {
 		file, value = "/memory.reclaim", "1G"
 		n.WriteControl(t, cgroup+"/memory.swap.max", "max")
 	}
 	guest.Eventually(t, cgroup+" to swap", func() error {
-		n.WriteControl(t, cgroup+file, value)
+		write(cgroup+file, value)
 		if n.SwapBytes(t, cgroup) == 0 {
 			return fmt.Errorf("its counter is 0 after writing %s", file)
 		}
