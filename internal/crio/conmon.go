@@ -1,0 +1,75 @@
+package crio
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/tomltree"
+)
+
+const (
+	// podCgroup is the one place for conmon that suits both drivers.
+	podCgroup     = "pod"
+	defaultConmon = "system.slice"
+)
+
+// checkConmon finds a cgroup for conmon that CRI-O refuses with this driver.
+func (c *config) checkConmon(driver node.Driver) *node.Problem {
+	for _, written := range c.conmonCgroups() {
+		if c.suits(written.Value, driver) {
+			continue
+		}
+		allowed := `"pod" or a slice`
+		if driver == node.Cgroupfs {
+			allowed = `"pod"`
+		}
+		problem := &node.Problem{Kind: node.Refused, Place: written.Place, Message: fmt.Sprintf("with the %s driver, %s must be %s", driver, written.name, allowed)}
+		if written.From == node.FromDefault {
+			problem.Place = c.manager().Place
+			problem.Message = fmt.Sprintf("with the %s driver, conmon_cgroup must be set to %s", driver, allowed)
+		}
+		return problem
+	}
+	return nil
+}
+
+// conmonCgroups returns the values that CRI-O checks: conmon_cgroup, or
+// without that the monitor_cgroup of each handler.
+func (c *config) conmonCgroups() []writing {
+	if !c.version.AtLeast(1, 24) {
+		return []writing{c.winner(conmonOption, defaultConmon)}
+	}
+	if shared := c.winner(conmonOption, ""); shared.Value != "" {
+		return []writing{shared}
+	}
+	var handlers *tomltree.Node
+	for _, file := range c.loaded {
+		written := file.Root.Fold("crio", "runtime", "runtimes")
+		for _, name := range written.Keys() { // a later file replaces a handler whole
+			handlers = handlers.With(name, written.Get(name))
+		}
+	}
+	if handlers == nil {
+		return []writing{{Setting: node.Default(defaultConmon)}}
+	}
+	var all []writing
+	for _, name := range handlers.Keys() {
+		handler := handlers.Get(name)
+		kind := handler.Fold("runtime_type").StringValue()
+		if key := handler.Fold("monitor_cgroup"); key.Is(tomltree.String) && (kind == "" || kind == "oci") {
+			all = append(all, fileWriting(key))
+		}
+	}
+	return all
+}
+
+func (c *config) suits(cgroup string, driver node.Driver) bool {
+	switch {
+	case cgroup == podCgroup || cgroup == "":
+		return true
+	case driver == node.Systemd || !c.version.AtLeast(1, 19):
+		return strings.HasSuffix(cgroup, ".slice")
+	}
+	return cgroup == defaultConmon && c.version.AtLeast(1, 25)
+}
