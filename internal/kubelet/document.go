@@ -1,0 +1,205 @@
+package kubelet
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/cgdoctor/cgdoctor/internal/node"
+)
+
+// Bounds on a file once its aliases are expanded. A real one has some hundred
+// keys, four levels deep.
+const (
+	maxNodes     = 50_000
+	maxDepth     = 64
+	maxKeyBytes  = 256
+	maxDocuments = 16
+)
+
+// document is a config file, flattened.
+type document struct {
+	path    string
+	content string
+	isJSON  bool
+	entries []entry
+	// later holds the keys of the YAML documents after the first.
+	later []entry
+}
+
+// entry is one key of a document, at any depth outside lists.
+type entry struct {
+	path   string // joined by dots; a dot within a key is a NUL
+	parent *yaml.Node
+	key    *yaml.Node
+	// written is the value as it stands in the file, and value has aliases followed.
+	written, value *yaml.Node
+	// repeatedAt is the line of a later copy of this key, or of a key above it,
+	// that takes its place.
+	repeatedAt int
+}
+
+func (e entry) name() string { return strings.ReplaceAll(e.path, "\x00", ".") }
+
+func (d *document) place(n *yaml.Node) node.Place { return node.Place{Path: d.path, Line: n.Line} }
+
+// find returns the entry that counts for a key.
+func (d *document) find(path string) (entry, bool) {
+	for _, e := range slices.Backward(d.entries) {
+		if e.path == path && e.repeatedAt == 0 {
+			return e, true
+		}
+	}
+	return entry{}, false
+}
+
+var (
+	errorLine     = regexp.MustCompile(`^yaml: line (\d+):`)
+	documentStart = regexp.MustCompile(`(?m)^---\s`)
+)
+
+// parseDocument never passes on a parser's message, which can quote the file.
+func parseDocument(path string, content []byte) (*document, *node.Problem) {
+	refuse := func(line int, message string) (*document, *node.Problem) {
+		return nil, &node.Problem{Kind: node.Refused, Place: node.Place{Path: path, Line: line}, Message: message}
+	}
+	d := &document{path: path, content: string(content), isJSON: bytes.HasPrefix(bytes.TrimSpace(content), []byte("{"))}
+	var roots []*yaml.Node
+	if d.isJSON {
+		root, faultLine := parseJSON(content)
+		if root == nil {
+			return refuse(faultLine, `the file starts with "{" and is not valid JSON`)
+		}
+		roots = append(roots, root)
+	} else {
+		var faultLine int
+		if roots, faultLine = parseYAML(content); faultLine > 0 {
+			return refuse(faultLine, "the file is not valid YAML")
+		}
+	}
+	if len(roots) == 0 {
+		return refuse(0, "the file is empty")
+	}
+	if roots[0].Kind != yaml.MappingNode {
+		return refuse(roots[0].Line, "the file's first document holds no keys")
+	}
+	first := flattener{mergeRepeats: d.isJSON}
+	if !first.mapping(roots[0], "", 0, 0) {
+		return nil, &node.Problem{Kind: node.Unreadable, Place: node.Place{Path: path}, Message: "the file is nested too deeply, or its aliases expand too far"}
+	}
+	var rest flattener
+	for _, root := range roots[1:] {
+		rest.mapping(root, "", 0, 0)
+	}
+	d.entries, d.later = first.entries, rest.entries
+	return d, nil
+}
+
+// parseYAML reports a fault only for the first document: the kubelet reads no other.
+func parseYAML(content []byte) (roots []*yaml.Node, faultLine int) {
+	roots, err := decodeYAML(content)
+	if len(roots) > 0 || err == nil {
+		return roots, 0
+	}
+	// This parser looks further ahead than the kubelet's, into the next document.
+	for _, start := range documentStart.FindAllIndex(content, 2) {
+		if roots, _ := decodeYAML(content[:start[0]]); len(roots) > 0 {
+			return roots, 0
+		}
+	}
+	if match := errorLine.FindStringSubmatch(err.Error()); match != nil {
+		faultLine, _ = strconv.Atoi(match[1])
+	}
+	return nil, max(faultLine, 1)
+}
+
+func decodeYAML(content []byte) ([]*yaml.Node, error) {
+	var roots []*yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(content)); len(roots) < maxDocuments; {
+		var parsed yaml.Node
+		if err := decoder.Decode(&parsed); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return roots, err
+		}
+		roots = append(roots, parsed.Content...)
+	}
+	return roots, nil
+}
+
+// flattener lists the keys of a tree. Its methods report false past the bounds.
+type flattener struct {
+	// mergeRepeats is JSON's way: two objects under one key add up.
+	mergeRepeats bool
+	entries      []entry
+	visited      int
+}
+
+func followAlias(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode && n.Alias != nil {
+		return n.Alias
+	}
+	return n
+}
+
+func (f *flattener) mapping(n *yaml.Node, prefix string, repeatedAt, depth int) bool {
+	if n.Kind != yaml.MappingNode {
+		return true
+	}
+	pairs, ok := f.pairs(n, depth)
+	last := map[string]int{}
+	for i, pair := range pairs {
+		last[pair.path] = i
+	}
+	for i, e := range pairs {
+		final := pairs[last[e.path]]
+		addsUp := f.mergeRepeats && e.value.Kind == yaml.MappingNode && final.value.Kind == yaml.MappingNode
+		e.repeatedAt = repeatedAt
+		if i != last[e.path] && repeatedAt == 0 {
+			e.repeatedAt = final.key.Line
+		}
+		e.path = prefix + e.path
+		f.entries = append(f.entries, e)
+		if addsUp {
+			e.repeatedAt = repeatedAt
+		}
+		ok = ok && f.mapping(e.value, e.path+".", e.repeatedAt, depth+1)
+	}
+	return ok
+}
+
+// pairs returns a mapping's own keys. In the kubelet's parser a "<<" acts where
+// it stands, so it beats the keys before it.
+func (f *flattener) pairs(n *yaml.Node, depth int) ([]entry, bool) {
+	if f.visited += 1 + len(n.Content); f.visited > maxNodes || depth > maxDepth {
+		return nil, false
+	}
+	var pairs []entry
+	for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
+		key, value := n.Content[i], followAlias(n.Content[i+1])
+		if key.Tag != "!!merge" {
+			name := followAlias(key).Value
+			name = strings.ReplaceAll(name[:min(len(name), maxKeyBytes)], ".", "\x00")
+			pairs = append(pairs, entry{path: name, parent: n, key: key, written: n.Content[i+1], value: value})
+			continue
+		}
+		merged := []*yaml.Node{value}
+		if value.Kind == yaml.SequenceNode {
+			merged = value.Content
+		}
+		for _, other := range slices.Backward(merged) {
+			more, ok := f.pairs(followAlias(other), depth+1)
+			if !ok {
+				return nil, false
+			}
+			pairs = append(pairs, more...)
+		}
+	}
+	return pairs, true
+}

@@ -1,0 +1,57 @@
+package kubelet
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// sameButForCase is how the last step of a drop-in merge matches keys. A gate's
+// name is a key of a map, and has to be exact.
+func sameButForCase(path string, f field) bool {
+	return strings.EqualFold(path, f.key) && (f.flag != featureGatesFlag || strings.HasSuffix(path, f.leaf()))
+}
+
+// resembles reports whether a key looks like an attempt at the field: in another
+// case, spelled as the flag, one slip away, or at the wrong depth.
+func resembles(e entry, f field) bool {
+	if e.value.Kind == yaml.MappingNode {
+		return false
+	}
+	key := squeeze(e.path[strings.LastIndexByte(e.path, '.')+1:])
+	return oneSlipApart(key, squeeze(f.leaf())) || key == squeeze(f.key) || key != "" && f.flag != featureGatesFlag && key == squeeze(f.flag)
+}
+
+func whyMisspelled(e entry, f field) string {
+	parent, _, nested := strings.Cut(f.key, ".")
+	switch {
+	case strings.EqualFold(e.path, f.key):
+		return "keys are case-sensitive, and the kubelet's is " + f.key
+	case nested:
+		return "the kubelet reads it only as " + f.leaf() + ", indented under " + parent
+	case strings.Contains(e.path, "."):
+		return "it is indented under another key, and " + f.key + " belongs at the top level"
+	}
+	return "the kubelet has no such key: it is spelled " + f.key
+}
+
+// squeeze drops case and punctuation.
+func squeeze(name string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune("-_. \x00", r) {
+			return -1
+		}
+		return r
+	}, strings.ToLower(name))
+}
+
+// oneSlipApart allows one letter added, dropped, changed or swapped with the next.
+func oneSlipApart(a, b string) bool {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return len(a) <= 1 && len(b) <= 1 || len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
+}
