@@ -6,7 +6,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strconv"
+	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -60,7 +60,7 @@ func (d *document) find(path string) (entry, bool) {
 }
 
 var (
-	errorLine     = regexp.MustCompile(`^yaml: line (\d+):`)
+	errorLine     = regexp.MustCompile(`line \d+:`)
 	documentStart = regexp.MustCompile(`(?m)^---\s`)
 )
 
@@ -113,10 +113,18 @@ func parseYAML(content []byte) (roots []*yaml.Node, faultLine int) {
 			return roots, 0
 		}
 	}
-	if match := errorLine.FindStringSubmatch(err.Error()); match != nil {
-		faultLine, _ = strconv.Atoi(match[1])
-	}
-	return nil, max(faultLine, 1)
+	return nil, lineOfFault(content, err)
+}
+
+// lineOfFault finds how many lines it takes to get the error. The parser's own
+// number is often that of the enclosing block, or is missing.
+func lineOfFault(content []byte, fault error) int {
+	cause := func(err error) string { return errorLine.ReplaceAllString(err.Error(), "") }
+	lines := slices.Collect(bytes.Lines(content))
+	return 1 + sort.Search(len(lines)-1, func(last int) bool {
+		_, err := decodeYAML(bytes.Join(lines[:last+1], nil))
+		return err != nil && cause(err) == cause(fault)
+	})
 }
 
 func decodeYAML(content []byte) ([]*yaml.Node, error) {
