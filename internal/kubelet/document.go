@@ -18,6 +18,7 @@ import (
 // keys, four levels deep.
 const (
 	maxNodes     = 50_000
+	bytesPerNode = 64
 	maxDepth     = 64
 	maxKeyBytes  = 256
 	maxDocuments = 16
@@ -166,6 +167,10 @@ func (f *flattener) mapping(n *yaml.Node, prefix string, repeatedAt, depth int) 
 		last[pair.path] = i
 	}
 	for i, e := range pairs {
+		// An alias repeats a long value for free, and a key repeats its parents.
+		if f.visited += len(e.value.Content) + (len(prefix)+len(e.value.Value))/bytesPerNode; f.visited > maxNodes {
+			return false
+		}
 		final := pairs[last[e.path]]
 		addsUp := f.mergeRepeats && e.value.Kind == yaml.MappingNode && final.value.Kind == yaml.MappingNode
 		e.repeatedAt = repeatedAt

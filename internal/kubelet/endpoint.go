@@ -62,6 +62,7 @@ func (r *resolver) refuseNoEndpoint(o outcome) {
 	switch {
 	case o.written():
 		r.refuse(o.place(), "the kubelet's runtime endpoint is empty").Remedy.Advice = "name the runtime's socket" + at(o.place())
+	case r.unjoined: // kubeadm writes the flag together with the file
 	case flag.Value != "docker": // which is reported already
 		place := r.program().Place
 		r.refuse(place, "%s needs --container-runtime-endpoint: dockershim, the old default, was removed in 1.24", r.name()).Remedy = leaveDockershim(place)

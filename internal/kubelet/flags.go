@@ -115,6 +115,36 @@ func (r *resolver) refuseStray(word node.Word) {
 	r.refuse(word.Place, "the kubelet's command line has %s", what).Remedy.Advice = "remove the stray argument" + at(word.Place)
 }
 
+// rereadFlags follows the second parse, by which flags beat files. It forgets
+// which of the borrowed flags are booleans, so a bare one takes the next word.
+func (r *resolver) rereadFlags() {
+	config, _ := r.line.Last("config")
+	if folder, _ := r.line.Last("config-dir"); config.Value == "" && folder.Value == "" {
+		return
+	}
+	var kept []argv.Flag
+	for rest := r.line.Flags; len(rest) > 0; rest = rest[1:] {
+		flag := rest[0]
+		kept = append(kept, flag)
+		if !flag.Bare || !slices.Contains(borrowedBools, flag.Name) || !flagSpans[flag.Name].has(r.minor) {
+			continue
+		}
+		if len(rest) == 1 {
+			r.refuse(flag.Place, "with a config file, --%s cannot be the last argument without a value", flag.Name).Remedy = r.replaceFlag(flag, "true")
+			break
+		}
+		rest = rest[1:]
+		next := rest[0]
+		if !slices.ContainsFunc(allFields, func(f field) bool { return f.flag == next.Name && r.minor >= f.since }) {
+			kept = append(kept, next) // the first parse is enough for a flag that no file can set
+			continue
+		}
+		why := "with a config file, the kubelet takes it for the value of the bare --" + flag.Name + " before it"
+		r.unused = append(r.unused, unusedLine{argv.Line{Flags: rest[:1]}, why})
+	}
+	r.line.Flags = kept
+}
+
 // at names a flag's place, as the end of a piece of advice.
 func at(place node.Place) string {
 	if place.Path == "" {

@@ -76,6 +76,10 @@ var boolFlags = strings.Fields(`add-dir-header alsologtostderr anonymous-auth au
 	register-schedulable rotate-certificates rotate-server-certificates runonce seccomp-default
 	serialize-image-pulls skip-headers skip-log-headers storage-driver-secure`)
 
+// borrowedBools are the booleans that the kubelet takes over from klog and cAdvisor.
+var borrowedBools = strings.Fields(`add-dir-header alsologtostderr docker-only docker-tls enable-load-reader
+	log-cadvisor-usage logtostderr one-output skip-headers skip-log-headers storage-driver-secure`)
+
 var dockershimFlags = strings.Fields(`cni-bin-dir cni-cache-dir cni-conf-dir docker-endpoint experimental-dockershim-root-directory
 	image-pull-progress-deadline network-plugin network-plugin-mtu`)
 

@@ -38,9 +38,7 @@ func (r *resolver) resolveGate(g gate) node.Setting[bool] {
 		}
 		return node.Default(false)
 	case r.minor >= g.locked:
-		if o.value() == false {
-			r.refuse(o.place(), "the feature gate %s is locked to true from kubelet 1.%d", g.name, g.locked).Remedy = r.change(o, true)
-		}
+		r.checkLocked(g, o)
 		if o.value() != true {
 			return node.Default(true)
 		}
@@ -56,6 +54,18 @@ func (r *resolver) resolveGate(g gate) node.Setting[bool] {
 		}
 	}
 	return settingOf[bool](o)
+}
+
+// checkLocked looks at each point where the kubelet does: after the main file,
+// after the drop-ins, and after the flags. So no flag can mend a file.
+func (r *resolver) checkLocked(g gate, o outcome) {
+	for _, w := range o.writings {
+		inMain := w.from == node.FromFile && !w.source.dropIn && w.why == ""
+		if w.value == false && !w.invalid && (inMain || w == o.inFiles || w == o.winner && o.written()) {
+			r.refuse(w.place, "the feature gate %s is locked to true from kubelet 1.%d", g.name, g.locked).
+				Remedy = r.change(outcome{field: o.field, winner: w}, true)
+		}
+	}
 }
 
 // gatePair is one Name=bool of a --feature-gates flag.

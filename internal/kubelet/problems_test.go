@@ -29,6 +29,8 @@ func TestRefusals(t *testing.T) {
 		"NodeSwap is off":                  {setup{minor: 29, main: swap("LimitedSwap")}, line3, true},
 		"takes only LimitedSwap or NoSwap": {setup{minor: 30, main: swap("limitedswap")}, line3, true},
 		"NodeSwap is locked":               {setup{minor: 34, main: "featureGates:\n  NodeSwap: false\n"}, "/c:4", true},
+		"locked to true":                   {setup{minor: 34, main: "featureGates: {NodeSwap: false}\n", flags: "--feature-gates=NodeSwap=true"}, line3, true},
+		"cannot be the last":               {setup{minor: 23, flags: "--logtostderr"}, flags, true},
 		"FromCRI is locked":                {setup{minor: 34, flags: "--feature-gates=A=true,KubeletCgroupDriverFromCRI=false"}, flags, true},
 		"no feature gate NodeSwap":         {setup{minor: 21, flags: "--feature-gates=NodeSwap=true"}, flags, false},
 		"Name=true":                        {setup{minor: 30, flags: "--feature-gates=" + secret}, flags, false},
@@ -84,6 +86,7 @@ func TestAFileThatCannotBeUsedGivesNoDefault(t *testing.T) {
 		"missing":        {"-> /nowhere", node.Absent, 0},
 		"too large":      {header + strings.Repeat("#", host.MaxConfigBytes), node.Unreadable, 0},
 		"alias bomb":     {bomb, node.Unreadable, 0},
+		"long aliases":   {header + "a: &a [" + strings.Repeat("b,", 9000) + "]\n" + strings.Repeat("enforceNodeAllocatable: *a\n", 9000), node.Unreadable, 0},
 		"alias loop":     {header + "a: &a {b: *a}\n", node.Unreadable, 0},
 		"deep":           {"{" + jsonHeader + strings.Repeat(`, "a": {"b": 1`, 5000) + strings.Repeat("}", 5001), node.Unreadable, 0},
 		"empty":          {"", node.Refused, 0},
@@ -109,6 +112,14 @@ func TestAFileThatCannotBeUsedGivesNoDefault(t *testing.T) {
 				t.Errorf("the secret is in %+v", config)
 			}
 		})
+	}
+}
+
+func TestANodeThatHasNotJoinedIsNotRefused(t *testing.T) {
+	for _, s := range []setup{{minor: 25, flags: "--config=/gone"}, {minor: 32, flags: "--config=/gone --config-dir=/gone.d"}} {
+		if problems := s.resolve(t).Problems; len(problems) != 1 || problems[0].Kind != node.Absent {
+			t.Errorf("1.%d: got %v", s.minor, problems)
+		}
 	}
 }
 

@@ -33,6 +33,7 @@ type resolver struct {
 	unused []unusedLine
 
 	sources         []source
+	unjoined        bool // the --config file does not exist yet
 	hasDropInFolder bool
 	walked          int
 	problems        []node.Problem
@@ -57,6 +58,7 @@ func Resolve(files *host.Files, launch node.Launch, version node.Version, platfo
 	}
 	r.checkFlags()
 	r.checkGateFlags()
+	r.rereadFlags()
 	r.loadSources()
 	r.checkTypes()
 

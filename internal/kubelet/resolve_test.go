@@ -153,6 +153,7 @@ func TestIgnoredDrivers(t *testing.T) {
 		"first YAML document":   {setup{minor: 30, main: "---\n" + systemd}, "/c:4"},
 		"line 4 repeats":        {setup{minor: 30, main: systemd + cgroupfs}, "/c:3"},
 		"anything but":          {setup{minor: 30, main: "cgroupDriver: Systemd\n"}, "/c:3"},
+		"bare --logtostderr":    {setup{minor: 23, flags: "--logtostderr --cgroup-driver=systemd"}, "/flags:1"},
 		"sets ARGS again":       {setup{minor: 30, files: tree{extra: "[Service]\nEnvironment=ARGS=--cgroup-driver=systemd\n"}}, extra + ":2"},
 		"gets no --config":      {setup{minor: 30, main: systemd, files: tree{extra: "[Service]\nExecStart=\nExecStart=/kubelet\n"}}, "/c:3"},
 	} {

@@ -40,15 +40,14 @@ type source struct {
 
 // loadSources reads the files in the kubelet's order, weakest first.
 func (r *resolver) loadSources() {
-	configured := true
 	if flag, ok := r.line.Last("config"); ok && flag.Value != "" {
-		configured = r.loadMain(r.absolute(flag.Value))
+		r.loadMain(r.absolute(flag.Value))
 	} else {
 		r.loadAbandonedMain()
 	}
 	if flag, ok := r.line.Last("config-dir"); ok && flag.Value != "" && r.minor >= dropInsArrive {
 		r.hasDropInFolder = true
-		r.loadDropInFolder(flag, configured)
+		r.loadDropInFolder(flag)
 	}
 	if flag, ok := r.line.Last("dynamic-config-dir"); ok && r.minor <= lastWithDockershim {
 		r.checkDynamicConfig(path.Join(r.absolute(flag.Value), "store/meta/assigned"))
@@ -62,17 +61,17 @@ func (r *resolver) absolute(name string) string {
 	return path.Join("/", r.launch.Dir, name)
 }
 
-func (r *resolver) loadMain(name string) (exists bool) {
+func (r *resolver) loadMain(name string) {
 	content, err := r.files.ReadFile(name)
 	if host.Missing(err) {
 		if strings.Contains(name, "=") { // --config lacks its value, and took the next flag
 			name = ""
 		}
 		r.fail(node.Problem{Kind: node.Absent, Place: node.Place{Path: name}, Message: "the kubelet's --config file does not exist"})
-		return false
+		r.unjoined = true
+		return
 	}
 	r.load(source{}, name, content, err)
-	return true
 }
 
 // loadAbandonedMain reads a file whose --config flag is written down and does
@@ -86,7 +85,7 @@ func (r *resolver) loadAbandonedMain() {
 	}
 }
 
-func (r *resolver) loadDropInFolder(flag argv.Flag, configured bool) {
+func (r *resolver) loadDropInFolder(flag argv.Flag) {
 	// A running process's environment may be out of reach, which proves nothing.
 	if _, set := r.launch.Env[dropInSwitch]; !set && r.launch.Env != nil && r.minor < dropInsAlwaysOn {
 		r.refuse(flag.Place, "%s takes --config-dir only with %s in its environment", r.name(), dropInSwitch).
@@ -96,7 +95,7 @@ func (r *resolver) loadDropInFolder(flag argv.Flag, configured bool) {
 	info, err := r.files.Stat(folder)
 	_, notLink := r.files.Readlink(folder)
 	switch {
-	case host.Missing(err) && configured:
+	case host.Missing(err) && !r.unjoined:
 		r.refuse(flag.Place, "the --config-dir %s does not exist", show(folder)).Remedy.Advice = "create the folder " + show(folder)
 	case host.Missing(err): // the node has not joined yet, which is reported
 	case err != nil:

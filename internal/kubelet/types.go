@@ -129,7 +129,7 @@ func (r *resolver) checkTypes() {
 			continue
 		}
 		for _, e := range s.document.entries {
-			if e.repeatedAt == 0 && !(s.patches && mended[e.path]) && !r.checkType(s.document, e, kinds) {
+			if e.repeatedAt == 0 && (!s.patches || !mended[e.path]) && !r.checkType(s.document, e, kinds) {
 				break
 			}
 		}

@@ -49,6 +49,9 @@ func Unwrap(launch node.Launch, programs ...string) (node.Launch, bool) {
 		known, isWrapper := wrappers[name]
 		switch {
 		case slices.Contains(programs, name):
+			if launch.Env == nil { // what was not known is still not
+				inner.Env = nil
+			}
 			return inner, true
 		case isWrapper:
 			inner.Args = known.command(args)
