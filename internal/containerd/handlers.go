@@ -12,6 +12,9 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/tomltree"
 )
 
+// maxHandlers is far above any real config. Each costs a search for its remedy.
+const maxHandlers = 128
+
 // handler is a runtime handler as containerd ends up with it.
 type handler struct {
 	name, runtimeType string
@@ -45,6 +48,10 @@ func (r *resolver) evaluate(files *host.Files) *state {
 		return s
 	}
 	if s.stopped = s.checkKinds(); s.stopped != nil {
+		return s
+	}
+	if runtimes := s.field(s.cri, "containerd", "runtimes"); len(runtimes.Keys()) > maxHandlers {
+		s.stopped = unreadable(runtimes.Place(), fmt.Sprintf("there are more than %d handlers", maxHandlers))
 		return s
 	}
 	s.collectHandlers()
@@ -131,9 +138,9 @@ func (s *state) usesLegacyKey(h *handler) bool {
 }
 
 func (s *state) driverOf(h *handler) node.Setting[node.Driver] {
-	// The built-in options spell the key out, and the last spelling wins.
+	// From 2.1.5 the built-in options spell the key out, and the last spelling wins.
 	if s.is2() && h.builtIn && h.winner != nil && h.winner.Key < optionKey {
-		if !s.AtLeast(2, 2) && h.winner.True() {
+		if s.Compare(node.Version{Major: 2, Minor: 1, Patch: 5}) < 0 && h.winner.True() {
 			return node.Unknown[node.Driver](fmt.Sprintf("whether %s at %s counts depends on containerd's patch release; spell it %s",
 				h.winner.Key, h.winner.Place(), optionKey))
 		}

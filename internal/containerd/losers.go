@@ -26,12 +26,15 @@ func (l loser) ignored() node.Ignored {
 	return node.Ignored{From: node.FromFile, Place: l.Place(), Text: l.text(), Value: string(l.meant), Why: strings.Join(l.whys, ", and ")}
 }
 
+// maxMentions bounds the explanations, which decide nothing.
+const maxMentions = 512
+
 func mentionsOf(files []*tomltree.File) []mention {
 	var all []mention
 	for _, file := range files {
 		all = append(all, mentionsIn(file)...)
 	}
-	return all
+	return all[:min(len(all), maxMentions)]
 }
 
 // losers returns those of the mentions that are for a handler but do not decide.

@@ -116,25 +116,11 @@ func (r release) mergeCRI(files []*tomltree.File, result *merged) *fault {
 // migrate fills the newer table from the older. It looks one level into
 // "containerd" and no deeper, so any newer "runtimes" hides every older handler.
 func migrate(older, newer *tomltree.Node) *tomltree.Node {
-	migrated := fillIn(older, newer)
+	migrated := tomltree.FillIn(older, newer)
 	if older.Get("containerd").Is(tomltree.Table) && newer.Get("containerd") != nil {
-		return migrated.With("containerd", fillIn(older.Get("containerd"), newer.Get("containerd")))
+		return migrated.With("containerd", tomltree.FillIn(older.Get("containerd"), newer.Get("containerd")))
 	}
 	return migrated
-}
-
-func fillIn(from, into *tomltree.Node) *tomltree.Node {
-	switch {
-	case !from.Is(tomltree.Table):
-		return into
-	case !into.Is(tomltree.Table):
-		return from
-	}
-	kept := from
-	for _, key := range into.Keys() {
-		kept = kept.With(key, nil)
-	}
-	return tomltree.Merge(into, kept)
 }
 
 func (r release) checkVersions(files []*tomltree.File, last *tomltree.Node) *fault {

@@ -70,7 +70,7 @@ func (r release) validURI(name string) bool {
 	if r.is2() {
 		return strings.Contains(name, ".")
 	}
-	return strings.Count(name, ".") >= 3 && (!r.backported(32, 17) || strings.HasPrefix(name, "io.containerd."))
+	return strings.Count(name, ".") >= 3 && (!r.AtLeast(1, 7) || strings.HasPrefix(name, "io.containerd."))
 }
 
 func (r release) readsOption(runtimeType string) bool {

@@ -1,6 +1,7 @@
 package crio
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -43,17 +44,22 @@ func (c *config) conmonCgroups() []writing {
 	if shared := c.winner(conmonOption, ""); shared.Value != "" {
 		return []writing{shared}
 	}
+	builtIn := "runc"
+	if c.version.AtLeast(1, 31) {
+		builtIn = "crun"
+	}
+	defaultName := builtIn
 	var handlers *tomltree.Node
 	for _, file := range c.loaded {
-		written := file.Root.Fold("crio", "runtime", "runtimes")
-		for _, name := range written.Keys() { // a later file replaces a handler whole
-			handlers = handlers.With(name, written.Get(name))
-		}
-	}
-	if handlers == nil {
-		return []writing{{Setting: node.Default(defaultConmon)}}
+		defaultName = cmp.Or(file.Root.Fold("crio", "runtime", "default_runtime").StringValue(), defaultName)
+		// A later file replaces a handler whole.
+		handlers = tomltree.FillIn(handlers, file.Root.Fold("crio", "runtime", "runtimes"))
 	}
 	var all []writing
+	// Beside another default handler, some versions drop the built-in one.
+	if defaultName == builtIn && handlers.Get(builtIn) == nil {
+		all = append(all, writing{Setting: node.Default(defaultConmon)})
+	}
 	for _, name := range handlers.Keys() {
 		handler := handlers.Get(name)
 		kind := handler.Fold("runtime_type").StringValue()
@@ -66,10 +72,12 @@ func (c *config) conmonCgroups() []writing {
 
 func (c *config) suits(cgroup string, driver node.Driver) bool {
 	switch {
-	case cgroup == podCgroup || cgroup == "":
+	case cgroup == podCgroup:
 		return true
+	case cgroup == "":
+		return c.version.AtLeast(1, 24)
 	case driver == node.Systemd || !c.version.AtLeast(1, 19):
 		return strings.HasSuffix(cgroup, ".slice")
 	}
-	return cgroup == defaultConmon && c.version.AtLeast(1, 25)
+	return cgroup == defaultConmon && c.version.AtLeast(1, 33)
 }

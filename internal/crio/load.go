@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 	"syscall"
 
 	"github.com/cgdoctor/cgdoctor/internal/host"
@@ -45,6 +46,10 @@ func (l *loader) load(main node.Setting[string], folder string) *node.Problem {
 	case err == nil && !info.IsDir():
 		return l.loadFile(folder)
 	}
+	// Nor does CRI-O enter the folder itself if it is a link: it reads it as a file.
+	if _, err := l.files.Readlink(folder); err == nil && !strings.HasSuffix(folder, "/") {
+		return l.loadFile(folder)
+	}
 	return l.loadFolder(folder)
 }
 
@@ -75,7 +80,7 @@ func (l *loader) loadFile(name string) *node.Problem {
 	case host.Missing(err) || errors.Is(err, syscall.EISDIR):
 		return &node.Problem{
 			Kind: node.Refused, Place: node.Place{Path: name}, Message: "CRI-O cannot load this file: " + host.Cause(err).Error(),
-			Remedy: node.Remedy{Advice: "put a config file at " + name + ", or remove what points to it"},
+			Remedy: node.Remedy{Advice: "make " + name + " a real file or folder, or remove what points to it"},
 		}
 	case err != nil:
 		return unreadable(name, "cannot read the file: "+host.Cause(err).Error())

@@ -57,8 +57,8 @@ func Resolve(files *host.Files, launch node.Launch, version node.Version, _ node
 
 func read(files *host.Files, launch node.Launch, version node.Version) *config {
 	c := &config{
-		// Its parser has grown more lenient over time. The widest reading raises no false alarm.
-		loader: loader{files: files, dialect: tomltree.Dialect{ByteOrderMark: true, TOML11: true}},
+		// The parser of TOML 1.1 came in a patch release of 1.35.
+		loader: loader{files: files, dialect: tomltree.Dialect{ByteOrderMark: true, TOML11: version.AtLeast(1, 35)}},
 		launch: launch, version: version, flags: argv.Scan(launch.Args[min(1, len(launch.Args)):], syntax),
 	}
 	c.main, c.folder = c.path(configOption, defaultConfig), c.path(folderOption, defaultFolder)

@@ -19,7 +19,7 @@ type jsonFile struct {
 	// open is the offset of the opening brace, or -1 if there is none.
 	open    int
 	members []member
-	// readOnly is set when text is not the file's own bytes.
+	// readOnly is set when no edit is safe, as in a file of UTF-16.
 	readOnly bool
 }
 
@@ -44,12 +44,14 @@ func parseJSON(path string, content []byte, version node.Version) (*jsonFile, *n
 		if !from23 {
 			return refuse(0, "the file starts with a byte-order mark, which this version does not accept", "remove the byte-order mark from")
 		}
-		file.text, file.readOnly = text, !bytes.HasSuffix(content, []byte(text))
+		file.text, file.readOnly = text, file.text != "\ufeff"+text
 	}
 	if strings.TrimSpace(file.text) == "" {
 		if !from23 {
 			return refuse(0, "the file is empty, which this version does not accept", "write {} at")
 		}
+		// Other blanks pass for an empty file, but not for JSON.
+		file.readOnly = file.readOnly || strings.Trim(file.text, " \t\r\n") != ""
 		return file, nil
 	}
 	if from23 && !utf8.ValidString(file.text) {

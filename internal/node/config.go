@@ -90,6 +90,9 @@ type Handler struct {
 	Name    string
 	Type    string
 	Default bool
+	// BuiltIn is set when no file defines the handler. containerd 2 always has
+	// such a "runc", even where another handler is the default one.
+	BuiltIn bool
 	// Driver is unknown for a handler that is not of a runc type.
 	Driver Setting[Driver]
 	// SwitchDriver is the change that gives this handler the other driver.

@@ -10,8 +10,8 @@ import (
 )
 
 // secondOpinion lets version 1 of go-toml, which containerd 1.x links, decide.
-// It accepts much that is not TOML, such as two keys on a line or a comment
-// that is not UTF-8, and calling such a file invalid would be a false alarm.
+// It accepts much that is not TOML, such as a key on a header's line or a
+// comment that is not UTF-8, and calling that invalid would be a false alarm.
 // file and standardErr are what the standard parser made of the text.
 func secondOpinion(file *File, standardErr error) (*File, error) {
 	// That parser has no limits, and the text past an error is unmeasured.

@@ -3,6 +3,7 @@
 package tomltree
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"regexp"
@@ -139,14 +140,26 @@ func (n *Node) Values() iter.Seq[*Node] {
 	return slices.Values(values)
 }
 
-// With returns a copy of table n in which key holds value, or is absent for a
-// nil value.
+// With returns a copy of table n in which key holds value.
 func (n *Node) With(key string, value *Node) *Node {
 	table := n.clone()
-	if table.Fields[key] = value; value == nil {
-		delete(table.Fields, key)
-	}
+	table.Fields[key] = value
 	return table
+}
+
+// FillIn returns into with the keys of from that it lacks, and changes neither.
+func FillIn(from, into *Node) *Node {
+	switch {
+	case !from.Is(Table):
+		return cmp.Or(into, from)
+	case !into.Is(Table):
+		return from
+	}
+	filled := into.clone()
+	for key, field := range from.Fields {
+		filled.Fields[key] = cmp.Or(into.Fields[key], field)
+	}
+	return filled
 }
 
 func (n *Node) clone() *Node {
