@@ -214,6 +214,22 @@ func (f *Files) Readlink(name string) (string, error) {
 	return target, nil
 }
 
+// Changed returns when a file or symlink was last written. With moved, the time
+// at which it was renamed into place counts too, which a copy does not keep.
+func (f *Files) Changed(resolved string, moved bool) (time.Time, error) {
+	if _, ok := f.overlay[resolved]; ok {
+		return time.Now(), nil
+	}
+	var stat unix.Stat_t
+	if err := unix.Lstat(f.root+resolved, &stat); err != nil {
+		return time.Time{}, pathError("stat", resolved, err)
+	}
+	if moved && stat.Ctim.Nano() > stat.Mtim.Nano() {
+		return time.Unix(stat.Ctim.Unix()), nil
+	}
+	return time.Unix(stat.Mtim.Unix()), nil
+}
+
 // Locate returns where a file of the node lies on this machine, for the
 // libraries and system calls that must open it themselves.
 func (f *Files) Locate(name string) (string, error) {

@@ -52,3 +52,6 @@ func (t *Trace) add(name string, access Access) {
 		t.mu.Unlock()
 	}
 }
+
+// Tracing reports whether this view notes what it touches.
+func (f *Files) Tracing() bool { return f.trace != nil }

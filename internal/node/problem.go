@@ -40,6 +40,8 @@ type Remedy struct {
 	Advice string
 	// Edits make the change. There are none where only a person can.
 	Edits []Edit
+	// Lasting is a further step, for a file that is written anew at join or boot.
+	Lasting string
 }
 
 // Edit replaces Remove lines of a file, from Line on, with Insert. Lines count

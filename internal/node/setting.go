@@ -2,7 +2,12 @@
 // collector fills in and the rules judge. It reads nothing itself.
 package node
 
-import "strconv"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+)
 
 // Driver is a cgroup driver. The empty Driver is unknown.
 type Driver string
@@ -81,4 +86,39 @@ type Ignored struct {
 	Value string
 	// Why completes "PLACE sets TEXT, but ...".
 	Why string
+}
+
+// Source says in a few words where a value comes from.
+func (s Setting[T]) Source() string {
+	place := s.Place.String()
+	switch {
+	case !s.Known():
+		return "not known: " + s.Note
+	case s.From == FromObserved:
+		return "as the cgroup tree shows"
+	case place != "":
+		return place
+	case s.From == FromRuntime:
+		return cmp.Or(s.Note, "as it says itself")
+	case s.From == FromDefault && s.Note != "":
+		return "built-in default (" + s.Note + ")"
+	case s.From == FromDefault:
+		return "built-in default"
+	case s.From == FromEnv:
+		return "its environment"
+	}
+	return cmp.Or(s.Note, "its command line")
+}
+
+func (i Ignored) String() string {
+	return cmp.Or(i.Place.String(), "the command line") + " sets " + i.Text + ", but " + i.Why
+}
+
+// Overridden returns the ignored writings that meant another value than the one in effect.
+func (s Setting[T]) Overridden() []Ignored {
+	if !s.Known() || len(s.Ignored) == 0 {
+		return nil
+	}
+	effective := fmt.Sprint(s.Value)
+	return slices.DeleteFunc(slices.Clone(s.Ignored), func(i Ignored) bool { return i.Value == effective })
 }

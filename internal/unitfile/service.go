@@ -34,6 +34,8 @@ type Service struct {
 	EnvironmentFiles []EnvironmentFile
 	UnsetEnvironment []string
 	WorkingDirectory string
+	// Slice is set when the unit names one, which systemd then makes for it.
+	Slice string
 
 	// Problems are those of the unit's own files. Launch repeats them.
 	Problems []node.Problem
@@ -123,6 +125,8 @@ func (s *Service) set(key string, value text, expander specifiers) (err error) {
 	switch key {
 	case "Type":
 		s.Type = value.String()
+	case "Slice":
+		s.Slice = value.String()
 	case "ExecStart":
 		if reset {
 			s.discardCommands(value.place())

@@ -1,0 +1,141 @@
+package node
+
+import (
+	"slices"
+	"time"
+)
+
+// Node is everything that the rules judge.
+type Node struct {
+	System System
+	Programs
+	Tree Tree
+	// PodRoot is the kubelet's tree, or "" when there is none.
+	PodRoot string
+}
+
+// Gap is something that could not be read or decided.
+type Gap struct {
+	What string `json:"what"`
+	Why  string `json:"why"`
+	// Blocking keeps the verdict from being "healthy".
+	Blocking bool `json:"blocking"`
+	// Area is the one area of findings that it bears on, or "" if it may bear on any.
+	Area string `json:"area,omitempty"`
+}
+
+// Programs are the node's kubelet and the runtime behind its socket.
+type Programs struct {
+	Distribution string
+	Kubelet      Kubelet
+	Runtime      Runtime
+	// NextRuntime is set when the kubelet's files point it at another runtime.
+	NextRuntime *Runtime
+	Nested      []NestedNode
+	// ActiveUnits are systemd's slices, scopes and services, sorted. It is nil
+	// when systemd could not be asked.
+	ActiveUnits []string
+	// Assumptions say which versions were assumed.
+	Assumptions []string
+	Gaps        []Gap
+}
+
+// NestedNode is another node, such as kind's, that runs on this machine.
+type NestedNode struct {
+	KubeletPID int    `json:"kubeletPid"`
+	Cgroup     string `json:"cgroup,omitempty"`
+}
+
+// Program is what kubelet and runtime have in common.
+type Program struct {
+	Found   bool
+	Running bool
+	// Restarting is set for a process that systemd has only just started again
+	// after an exit: it may be about to exit once more.
+	Restarting bool
+	PID        int
+	Started    time.Duration // since boot
+
+	// Version is that of the process, and NextVersion that of the binary on disk.
+	Version, NextVersion Version
+	Unit                 Unit
+	// Stale says why the files no longer show what the process loaded.
+	Stale string
+	// StaleFlags is set when that holds for its flags too, because they came from a file.
+	StaleFlags bool
+	// Unloaded is a driver setting that waits for systemd's daemon-reload.
+	Unloaded *Ignored
+
+	// Driver is in effect now; for a stopped program, it is what a start would
+	// give. NextDriver is what the files on disk give, and Observed what the
+	// cgroup tree proves.
+	Driver, NextDriver, Observed Setting[Driver]
+}
+
+// Up reports whether the program runs and is not in a crash loop.
+func (p Program) Up() bool { return p.Running && !p.Restarting }
+
+// Loaded returns a setting that was resolved for the running process, or an
+// unknown one if the files behind it have changed since.
+func Loaded[T any](p Program, setting Setting[T]) Setting[T] {
+	if p.Stale != "" && (p.StaleFlags || setting.From != FromFlag && setting.From != FromEnv) {
+		return Unknown[T](p.Stale)
+	}
+	return setting
+}
+
+// Unit is a program's systemd service.
+type Unit struct {
+	Name string
+	// State is empty when systemd could not be asked, and then so is the rest.
+	State      string
+	SubState   string
+	Restarts   uint32
+	ExitStatus int32
+	// NeedsReload is set while an edit to the unit waits for daemon-reload.
+	NeedsReload bool
+}
+
+// Kubelet is the node's kubelet.
+type Kubelet struct {
+	Program
+	// Current is resolved from the command line in effect, and Next from the one on disk.
+	Current, Next KubeletConfig
+	// NotJoined is set while the kubelet waits for its first config.
+	NotJoined bool
+	// TurnsSwapOff and MakesCgroups tell what its unit does before each start.
+	TurnsSwapOff, MakesCgroups bool
+}
+
+// Runtime is the container runtime behind the kubelet's socket.
+type Runtime struct {
+	Program
+	Name RuntimeName
+	// Current is resolved from the command line in effect, and Next from the one on disk.
+	Current, Next RuntimeConfig
+	// Said is the running program's own account, when it could be asked.
+	Said *RuntimeAnswer
+	// Handlers are those in effect, as far as they are known.
+	Handlers []Handler
+	// Answer is what a kubelet that starts now is told about the driver.
+	Answer Setting[Driver]
+	// Shim is the unit of cri-dockerd, which reads Docker's driver at its own start.
+	Shim string
+}
+
+// RuntimeAnswer is what a running runtime says about itself.
+type RuntimeAnswer struct {
+	Version Version
+	// Driver is the default handler's, or empty if the runtime does not say.
+	Driver   Driver
+	Handlers []Handler
+	// ToKubelet is its reply to the CRI call RuntimeConfig, or empty if it has none.
+	ToKubelet Driver
+	// NoCRI is set when the socket answers but does not serve CRI.
+	NoCRI bool
+}
+
+// AllGaps returns all that could not be read, from every part.
+func (n *Node) AllGaps() []Gap {
+	return slices.Concat(n.System.Gaps, n.Gaps, n.Tree.Gaps)
+}

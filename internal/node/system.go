@@ -1,0 +1,101 @@
+package node
+
+import "github.com/cgdoctor/cgdoctor/cgroupfs"
+
+// System is the state of the kernel and the init system.
+type System struct {
+	Hostname string
+	Systemd  bool
+	// BootArgs is the kernel's command line. Only arguments that bear on
+	// cgroups and swap are ever shown.
+	BootArgs []string
+	// Mode is empty when the hierarchy could not be read. NextMode differs
+	// from it only when an upgrade is being judged.
+	Mode, NextMode cgroupfs.Mode
+	// Nested is set when the node's cgroups are a part of a larger machine's.
+	Nested bool
+
+	MissingControllers []MissingController
+	// MissingCgroups are those that the kubelet's next start needs and will not find.
+	MissingCgroups []MissingCgroup
+	BadMounts      []BadMount
+	Dying          DyingCgroups
+	Swap           Swap
+	// NvidiaLacksCharLinks is set when a systemd reload would take the GPUs
+	// away from running containers.
+	NvidiaLacksCharLinks bool
+
+	Gaps []Gap
+}
+
+// MissingController is a controller that pods need and cannot have.
+type MissingController struct {
+	Name string
+	// DroppedAt is the cgroup that has it and does not pass it on. It is empty
+	// when the root itself lacks it.
+	DroppedAt string
+	// HeldByV1 is the v1 mount that keeps it from v2.
+	HeldByV1 string
+	// Unmounted is set when the kernel offers it for v1 and nothing mounts it.
+	Unmounted bool
+}
+
+// MissingCgroup is a cgroup that a kubelet setting names and that does not exist.
+type MissingCgroup struct {
+	Key     string
+	Setting Setting[string]
+	// Path is the name in the driver's spelling, and Mount where it is lacking.
+	Path, Mount string
+	// Instead is a cgroup that does exist and was probably meant.
+	Instead string
+}
+
+// BadMount is a line of the mount table that breaks the kubelet.
+type BadMount struct {
+	Line  int
+	Point string
+	// Leaked is the container's cgroup that the line mounts. It is empty for a
+	// line that cannot be parsed.
+	Leaked string
+}
+
+// LeakThreshold is the number of dying cgroups that counts as a leak.
+const LeakThreshold = 10_000
+
+// DyingCgroups are removed cgroups that the kernel cannot free yet.
+type DyingCgroups struct {
+	Count int
+	// Under is the deepest cgroup that holds most of them, where the kernel tells.
+	Under string
+}
+
+// Swap is the machine's swap.
+type Swap struct {
+	// Known is false when /proc/swaps could not be read.
+	Known   bool
+	Devices []SwapDevice
+	// Unaccounted is set when the memory controller keeps no swap figures.
+	Unaccounted bool
+	// AtBoot lists what turns swap on at boot.
+	AtBoot []SwapSource
+	// MemoryBytes and TotalBytes are the totals in the LimitedSwap formula.
+	MemoryBytes, TotalBytes uint64
+}
+
+// On reports whether any swap device is active.
+func (s Swap) On() bool { return len(s.Devices) > 0 }
+
+// SwapDevice is one line of /proc/swaps.
+type SwapDevice struct {
+	Path      string `json:"path"`
+	SizeBytes uint64 `json:"sizeBytes"`
+	UsedBytes uint64 `json:"usedBytes"`
+}
+
+// SwapSource is something that turns swap on at boot.
+type SwapSource struct {
+	Place Place
+	// What completes "PLACE ...", as in "lists /swap.img as swap".
+	What   string
+	Remedy Remedy
+}

@@ -1,0 +1,82 @@
+package pods
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/cgdoctor/cgdoctor/internal/host"
+	"github.com/cgdoctor/cgdoctor/internal/node"
+)
+
+// ContainerLogs holds a link for each container that the kubelet has started.
+const ContainerLogs = "/var/log/containers"
+
+const (
+	defaultPodLogs = "/var/log/pods"
+	// A link's name is cut to 255 bytes, which can clip the id.
+	idKeyLength = 12
+)
+
+type podName struct{ namespace, name string }
+
+type containerName struct {
+	podName
+	container string
+}
+
+// names come from the kubelet's log folders, which need no API server.
+type names struct {
+	pods       map[string]podName       // by UID
+	containers map[string]containerName // by the start of the id
+	requests   map[requestKey]node.Bytes
+	err        error
+}
+
+func (n names) container(id string) containerName { return n.containers[id[:idKeyLength]] }
+
+func readNames(files *host.Files, options Options) names {
+	n := names{pods: map[string]podName{}, containers: map[string]containerName{}}
+	for _, fields := range n.list(files, cmp.Or(options.PodLogsDir, defaultPodLogs)) {
+		n.pods[fields[2]] = podName{namespace: fields[0], name: fields[1]}
+	}
+	for _, fields := range n.list(files, ContainerLogs) {
+		rest := strings.TrimSuffix(fields[2], ".log")
+		if dash := strings.LastIndexByte(rest, '-'); dash > 0 && len(rest) > dash+idKeyLength {
+			n.containers[rest[dash+1:][:idKeyLength]] = containerName{podName{namespace: fields[1], name: fields[0]}, rest[:dash]}
+		}
+	}
+	if options.Counters {
+		n.requests = readRequests(files, options.RootDir)
+	}
+	return n
+}
+
+// list returns the entries of a folder that are three names joined by "_".
+func (n *names) list(files *host.Files, folder string) [][]string {
+	entries, err := files.ReadDir(folder)
+	if err != nil && !host.Missing(err) {
+		n.err = err
+	}
+	var rows [][]string
+	for _, entry := range entries {
+		if fields := strings.SplitN(entry.Name(), "_", 3); len(fields) == 3 {
+			rows = append(rows, fields)
+		}
+	}
+	return rows
+}
+
+// keep carries over the names of cgroups that outlive their logs, so that a
+// finding keeps its subject to the end.
+func (n *names) keep(before names, pods map[string]*pod) {
+	for _, p := range pods {
+		if name, ok := before.pods[p.owner.PodUID]; ok {
+			n.pods[p.owner.PodUID] = name
+		}
+		for _, c := range p.containers {
+			if name := before.container(c.ID); name.container != "" {
+				n.containers[c.ID[:idKeyLength]] = name
+			}
+		}
+	}
+}

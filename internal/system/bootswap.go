@@ -1,0 +1,175 @@
+package system
+
+import (
+	"fmt"
+	"iter"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/coreos/go-systemd/v22/unit"
+
+	"github.com/cgdoctor/cgdoctor/internal/host"
+	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/unitfile"
+)
+
+const fstab = "/etc/fstab"
+
+// SwapAtBoot returns what will turn swap on at the next boot.
+func SwapAtBoot(files *host.Files) ([]node.SwapSource, []node.Gap) {
+	s := node.System{Systemd: HasSystemd(files), BootArgs: bootArgs(text(files, "/proc/cmdline"))}
+	b := bootSwap{files: files, system: s}
+	if !s.Systemd || !b.masked("swap.target") {
+		if !b.turnedOff("systemd.swap") && !b.turnedOff("fstab") {
+			b.readFstab()
+		}
+		if s.Systemd {
+			b.readUnits()
+			b.readZram()
+		}
+	}
+	for _, name := range []string{"zramswap.service", "zram-config.service", "dphys-swapfile.service", "armbian-zram-config.service"} {
+		if s.Systemd && unitfile.Enabled(files, name) {
+			b.addUnit(name, "is enabled, and sets up swap")
+		}
+	}
+	return b.sources, b.gaps
+}
+
+type bootSwap struct {
+	files   *host.Files
+	system  node.System
+	sources []node.SwapSource
+	gaps    []node.Gap
+}
+
+func (b *bootSwap) turnedOff(arg string) bool {
+	return slices.ContainsFunc([]string{"=0", "=no", "=off", "=false"}, func(value string) bool {
+		return slices.Contains(b.system.BootArgs, arg+value)
+	})
+}
+
+func (b *bootSwap) masked(unit string) bool {
+	content, err := b.files.ReadFile("/etc/systemd/system/" + unit)
+	return err == nil && len(content) == 0
+}
+
+// read returns a file's lines, and whether it is there.
+func (b *bootSwap) read(name string) ([]string, bool) {
+	content, err := b.files.ReadFile(name)
+	if err != nil && !host.Missing(err) {
+		b.gaps = append(b.gaps, node.Gap{What: "whether swap returns at boot", Why: err.Error()})
+	}
+	return strings.Split(strings.ReplaceAll(string(content), "\r\n", "\n"), "\n"), !host.Missing(err)
+}
+
+func (b *bootSwap) readFstab() {
+	lines, _ := b.read(fstab)
+	for i, line := range lines {
+		fields := strings.Fields(line)
+		if len(fields) < 3 || strings.HasPrefix(strings.TrimPrefix(fields[0], "\ufeff"), "#") || fields[2] != "swap" {
+			continue
+		}
+		device := unescapeOctal(fields[0])
+		if len(fields) > 3 && lastOf(strings.Split(fields[3], ","), "auto", "noauto") == "noauto" || b.system.Systemd && b.masked(swapUnit(device)) {
+			continue
+		}
+		place := node.Place{Path: fstab, Line: i + 1}
+		b.sources = append(b.sources, node.SwapSource{Place: place, What: "lists " + device + " as swap", Remedy: node.Remedy{
+			Advice: "comment out " + place.String(),
+			Edits:  []node.Edit{{Path: fstab, Line: place.Line, Remove: 1, Insert: []string{"#" + line}}},
+		}})
+	}
+}
+
+func lastOf(options []string, wanted ...string) string {
+	for _, option := range slices.Backward(options) {
+		if slices.Contains(wanted, option) {
+			return option
+		}
+	}
+	return ""
+}
+
+// swapUnit returns the name that systemd gives to the swap unit of an fstab device.
+func swapUnit(device string) string {
+	if tag, value, ok := strings.Cut(device, "="); ok && !path.IsAbs(device) {
+		device = "/dev/disk/by-" + strings.ToLower(tag) + "/" + strings.Trim(value, `"`)
+	}
+	return unit.UnitNamePathEscape(device) + ".swap"
+}
+
+func (b *bootSwap) readUnits() {
+	// Units that generators made from fstab and zram-generator.conf are left
+	// out: they are made anew at boot, from files that may have changed.
+	wanted, _ := b.files.Glob("/etc/systemd/system/*.wants/*.swap")
+	required, _ := b.files.Glob("/etc/systemd/system/*.requires/*.swap")
+	for _, link := range slices.Concat(wanted, required) {
+		if name := path.Base(link); unitfile.Enabled(b.files, name) {
+			b.addUnit(name, "is an enabled swap unit")
+		}
+	}
+	if b.turnedOff("systemd.gpt_auto") || b.turnedOff("systemd.swap") {
+		return
+	}
+	found, _ := b.files.Glob("/run/systemd/generator.late/swap.target.wants/*.swap")
+	for _, link := range found {
+		if name := path.Base(link); !b.masked(name) {
+			b.addUnit(name, "was made by systemd-gpt-auto-generator, which turns on any partition of the swap type")
+		}
+	}
+}
+
+func (b *bootSwap) addUnit(name, what string) {
+	b.sources = append(b.sources, node.SwapSource{What: name + " " + what, Remedy: node.Remedy{Advice: fmt.Sprintf("run: systemctl --no-reload mask '%s'", name)}})
+}
+
+func (b *bootSwap) readZram() {
+	if b.turnedOff("systemd.zram") || b.masked("systemd-zram-setup@.service") {
+		return
+	}
+	// The first main file hides the others, and a drop-in those of its name.
+	var configs []string
+	for _, folder := range []string{"/etc", "/run", "/usr/local/lib", "/usr/lib"} {
+		main := folder + "/systemd/zram-generator.conf"
+		dropIns, _ := b.files.Glob(main + ".d/*.conf")
+		for _, name := range append(dropIns, main) {
+			hidden := slices.ContainsFunc(configs, func(other string) bool { return path.Base(other) == path.Base(name) })
+			if !hidden && exists(b.files, name) {
+				configs = append(configs, name)
+			}
+		}
+	}
+	for _, name := range configs {
+		lines, _ := b.read(name)
+		for device, line := range zramSwapSections(lines) {
+			if b.masked("dev-"+device+".swap") || b.masked("systemd-zram-setup@"+device+".service") {
+				continue
+			}
+			b.sources = append(b.sources, node.SwapSource{
+				Place: node.Place{Path: name, Line: line}, What: "has zram-generator make /dev/" + device + " a swap device",
+				Remedy: node.Remedy{Advice: "run: systemctl --no-reload mask dev-" + device + ".swap"},
+			})
+		}
+	}
+}
+
+// zramSwapSections yields each [zramN] section that is not given a file system, with its line.
+func zramSwapSections(lines []string) iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		device, start := "", 0
+		for i, line := range append(lines, "[]") {
+			key, value, _ := strings.Cut(strings.ReplaceAll(strings.TrimSpace(line), " ", ""), "=")
+			switch {
+			case strings.HasPrefix(key, "["):
+				if strings.HasPrefix(device, "zram") && !yield(device, start) {
+					return
+				}
+				device, start = strings.Trim(key, "[]"), i+1
+			case key == "mount-point", key == "fs-type" && value != "swap", key == "zram-size" && value == "0":
+				device = ""
+			}
+		}
+	}
+}

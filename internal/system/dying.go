@@ -1,0 +1,51 @@
+package system
+
+import (
+	"path"
+	"strconv"
+
+	"github.com/cgdoctor/cgdoctor/cgroupfs"
+	"github.com/cgdoctor/cgdoctor/internal/counters"
+	"github.com/cgdoctor/cgdoctor/internal/host"
+	"github.com/cgdoctor/cgdoctor/internal/node"
+)
+
+func dyingCgroups(files *host.Files, h *cgroupfs.Hierarchy, nested bool) node.DyingCgroups {
+	if h.Mode != cgroupfs.V2 {
+		// v1 only counts live and dying ones together, for the whole machine.
+		row := procCgroupsRow(files, "memory")
+		if nested || len(row) < 3 || v1Mount(h, "memory") == "" {
+			return node.DyingCgroups{}
+		}
+		if total, _ := strconv.Atoi(row[2]); total >= node.LeakThreshold {
+			return node.DyingCgroups{Count: total - countFolders(files, h.Main.Point)}
+		}
+		return node.DyingCgroups{}
+	}
+	reader := counters.NewReader(files, h)
+	count := func(cgroup string) int {
+		return int(reader.Keyed(path.Join(h.Main.Point, cgroup, "cgroup.stat"), "nr_dying_descendants").Value)
+	}
+	dying := node.DyingCgroups{Count: count("/")}
+	for next := "/"; dying.Count >= node.LeakThreshold && next != dying.Under; {
+		dying.Under = next
+		entries, _ := files.ReadDir(path.Join(h.Main.Point, dying.Under))
+		for _, entry := range entries {
+			if child := path.Join(dying.Under, entry.Name()); entry.IsDir() && count(child) > dying.Count/2 {
+				next = child
+			}
+		}
+	}
+	return dying
+}
+
+func countFolders(files *host.Files, folder string) int {
+	total := 1
+	entries, _ := files.ReadDir(folder)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			total += countFolders(files, path.Join(folder, entry.Name()))
+		}
+	}
+	return total
+}
