@@ -1,0 +1,185 @@
+// Package collector is the one place that turns a node's sources into a
+// node.Node, and keeps it current part by part.
+package collector
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"github.com/cgdoctor/cgdoctor/cgroupfs"
+	"github.com/cgdoctor/cgdoctor/internal/ask"
+	"github.com/cgdoctor/cgdoctor/internal/host"
+	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/pods"
+	"github.com/cgdoctor/cgdoctor/internal/programs"
+	"github.com/cgdoctor/cgdoctor/internal/system"
+)
+
+// Configuration is the part of a node that comes from config files, systemd
+// and the runtime. Reading it can be slow, so it is read apart from the rest.
+type Configuration struct {
+	programs.Result
+	swapAtBoot []node.SwapSource
+	upgrade    programs.Upgrade
+}
+
+// ReadConfiguration may run on any goroutine.
+func ReadConfiguration(ctx context.Context, files *host.Files, asker ask.Asker, options programs.Options) Configuration {
+	config := Configuration{Result: programs.Collect(ctx, files, asker, options), upgrade: options.Upgrade}
+	var gaps []node.Gap
+	config.swapAtBoot, gaps = system.SwapAtBoot(files)
+	if config.Kubelet.Next.FailSwapOn.Value {
+		config.Gaps = append(config.Gaps, gaps...)
+	}
+	return config
+}
+
+// Collector holds the parts of one node. It is for one goroutine, and none of
+// its methods waits on another program.
+type Collector struct {
+	// Pods takes the kernel's events.
+	Pods *pods.Tracker
+	// Inodes and AllCounters ask for more than a verdict needs: the first to
+	// follow swap events, the second to show limits while swap is off.
+	Inodes, AllCounters bool
+
+	files     *host.Files
+	config    Configuration
+	system    node.System
+	hierarchy *cgroupfs.Hierarchy
+	scanned   pods.Options
+	// What is missing depends on every other part.
+	missingCgroups     []node.MissingCgroup
+	droppedControllers []node.MissingController
+}
+
+// New returns a Collector that holds nothing until Load.
+func New(files *host.Files) *Collector {
+	return &Collector{files: files, Pods: pods.NewTracker(files)}
+}
+
+// Inspect reads a whole node once.
+func Inspect(ctx context.Context, files *host.Files, asker ask.Asker, options programs.Options) *node.Node {
+	c := New(files)
+	c.Load(ReadConfiguration(ctx, files, asker, options))
+	return c.Node()
+}
+
+// Load takes a configuration and reads everything else.
+func (c *Collector) Load(config Configuration) {
+	c.config = config
+	c.Rescan()
+}
+
+// Configure takes a new configuration. It reports whether that made it scan the hierarchy.
+func (c *Collector) Configure(config Configuration) bool {
+	c.config = config
+	return c.RefreshSystem()
+}
+
+// Configuration returns the one last taken.
+func (c *Collector) Configuration() Configuration { return c.config }
+
+// SetActiveUnits replaces the list of systemd's units.
+func (c *Collector) SetActiveUnits(units []string) { c.config.ActiveUnits = units }
+
+// Hierarchy returns the node's cgroup mounts, or nil if they could not be read.
+func (c *Collector) Hierarchy() *cgroupfs.Hierarchy { return c.hierarchy }
+
+// Rescan reads the kernel's side in full.
+func (c *Collector) Rescan() { c.refresh(true) }
+
+// RefreshSystem reads mounts, controllers and swap again. It reports whether a
+// change in them made it scan the hierarchy too.
+func (c *Collector) RefreshSystem() bool { return c.refresh(false) }
+
+func (c *Collector) refresh(scan bool) bool {
+	before := c.hierarchy
+	c.system, c.hierarchy = system.Read(c.files)
+	c.missingCgroups, c.droppedControllers = nil, nil
+	if c.hierarchy == nil {
+		return false
+	}
+	kubelet := c.config.Kubelet
+	c.hierarchy.CgroupRoot = node.Loaded(kubelet.Program, kubelet.Current.CgroupRoot).Value
+	options := pods.Options{
+		PodLogsDir: kubelet.Current.PodLogsDir.Value, RootDir: kubelet.Current.RootDir.Value,
+		Counters: c.AllCounters || c.system.Swap.On() || !c.system.Swap.Known, Inodes: c.Inodes,
+	}
+	for _, nested := range c.config.Nested {
+		if nested.Cgroup != "" {
+			options.Foreign = append(options.Foreign, nested.Cgroup)
+		}
+	}
+	if scan = scan || !reflect.DeepEqual(before, c.hierarchy) || !reflect.DeepEqual(options, c.scanned); scan {
+		c.scanned = options
+		c.Pods.Scan(c.hierarchy, options)
+	}
+	c.findMissing(c.Node())
+	return scan
+}
+
+func (c *Collector) findMissing(n *node.Node) {
+	next, driver := n.Kubelet.Next, n.Kubelet.NextDriver
+	if !driver.Known() || n.System.Mode != n.System.NextMode {
+		return
+	}
+	if n.Kubelet.Running || !n.Kubelet.MakesCgroups {
+		c.missingCgroups = system.MissingCgroups(c.files, c.hierarchy, next, driver.Value)
+	}
+	if n.System.Mode != cgroupfs.V2 {
+		return
+	}
+	// systemd hands a controller down only while something below asks for it,
+	// so an idle level proves nothing.
+	hasContainers := slices.ContainsFunc(n.Tree.Pods, func(p *node.Pod) bool {
+		return p.Root.Cgroup == n.PodRoot && slices.ContainsFunc(p.Containers, func(c node.Container) bool {
+			return c.Alive && c.Name != "" && c.Driver == p.Root.Driver
+		})
+	})
+	if hasContainers {
+		c.droppedControllers = system.DroppedControllers(c.files, c.hierarchy, n.PodRoot)
+	} else if n.Runtime.Running && next.CgroupsPerQOS.Value && !n.Kubelet.Up() && !n.Kubelet.MakesCgroups {
+		c.droppedControllers = system.DroppedControllers(c.files, c.hierarchy, cgroupfs.Driver(driver.Value).Path(next.CgroupRoot.Value))
+	}
+}
+
+// Node returns a snapshot that later changes leave alone. It reads nothing.
+func (c *Collector) Node() *node.Node {
+	n := &node.Node{System: c.system, Programs: c.config.Programs}
+	if c.hierarchy != nil {
+		n.Tree = c.Pods.Tree()
+	}
+	if !n.System.Nested { // a nested node's swap is the outer machine's to turn on
+		n.System.Swap.AtBoot = c.config.swapAtBoot
+	}
+	if c.config.upgrade.CgroupV2 {
+		n.System.NextMode = cgroupfs.V2
+	}
+	n.System.MissingCgroups = c.missingCgroups
+	n.System.MissingControllers = slices.Concat(n.System.MissingControllers, c.droppedControllers)
+	inferDrivers(n)
+	n.PodRoot = podRoot(n)
+	return n
+}
+
+// podRoot picks the tree of the kubelet's driver, where a change has left two.
+func podRoot(n *node.Node) string {
+	k := n.Kubelet
+	expected := cgroupfs.Driver(k.Driver.Value).Path(k.Current.CgroupRoot.Value + "/kubepods")
+	best, bestScore := "", -1
+	for _, root := range n.Tree.Roots {
+		score := 0
+		if root.Driver == k.Driver.Value {
+			score++
+		}
+		if root.Cgroup == expected && k.Driver.Known() {
+			score++
+		}
+		if score > bestScore {
+			best, bestScore = root.Cgroup, score
+		}
+	}
+	return best
+}

@@ -1,0 +1,234 @@
+package programs
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/cgdoctor/cgdoctor/internal/containerd"
+	"github.com/cgdoctor/cgdoctor/internal/crio"
+	"github.com/cgdoctor/cgdoctor/internal/docker"
+	"github.com/cgdoctor/cgdoctor/internal/host"
+	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/runtimeapi"
+)
+
+// runtimeKind is what differs between the runtimes.
+type runtimeKind struct {
+	releases
+	runtime node.RuntimeName
+	role    role
+	unit    string
+	resolve func(*host.Files, node.Launch, node.Version, node.Platform) node.RuntimeConfig
+}
+
+const runtimeFlag = "--runtime-version"
+
+var (
+	containerdKind = runtimeKind{
+		releases{"containerd", runtimeFlag, containerd.Newest, slices.Concat(minors(2, containerd.Newest.Minor, 2), minors(1, 7, 6)), nil},
+		node.Containerd, roleContainerd, "containerd.service", containerd.Resolve,
+	}
+	crioKind = runtimeKind{
+		releases{"CRI-O", runtimeFlag, crio.Newest, minors(1, crio.Newest.Minor, 28), minors(1, 24)},
+		node.CRIO, roleCRIO, "crio.service", crio.Resolve,
+	}
+	dockerKind = runtimeKind{
+		releases{"Docker", runtimeFlag, docker.Newest, []node.Version{docker.Newest, {Major: 20, Minor: 10}}, nil},
+		node.Docker, roleDockerd, "docker.service", docker.Resolve,
+	}
+)
+
+func (c *collection) locateRuntime(kind runtimeKind, running *candidate) site {
+	return c.locate(running, []string{kind.unit}, string(kind.role))
+}
+
+// findRuntime follows the kubelet's socket.
+func (c *collection) findRuntime(config node.KubeletConfig, l launcher) (runtimeKind, site) {
+	endpoint := config.Endpoint.Value
+	c.watchUnits(containerdKind.unit, crioKind.unit, dockerKind.unit, criDockerdUnit)
+	switch {
+	case config.Dockershim.Value:
+		return dockerKind, c.locateRuntime(dockerKind, c.oldest(roleDockerd))
+	case !config.Endpoint.Known():
+		return c.guessRuntime()
+	case l.runtime != nil:
+		return containerdKind, c.embeddedRuntime(l, endpoint)
+	}
+	kinds := []runtimeKind{containerdKind, crioKind}
+	for _, kind := range kinds {
+		for _, running := range c.running(kind.role) {
+			if c.listensOn(kind, running.launch, endpoint) {
+				return kind, c.locateRuntime(kind, running)
+			}
+		}
+	}
+	if strings.Contains(endpoint, "cri-docker") || strings.Contains(endpoint, "docker") && c.oldest(roleCRIDockerd) != nil {
+		return dockerKind, c.locateRuntime(dockerKind, c.oldest(roleDockerd))
+	}
+	for _, kind := range kinds {
+		if stopped := c.locateRuntime(kind, nil); stopped.next.hidden == "" && stopped.program.Found && c.listensOn(kind, stopped.next.Launch, endpoint) {
+			return kind, stopped
+		}
+	}
+	// Where a runtime's files do not say where it listens, the socket's name decides.
+	for _, kind := range kinds {
+		if !strings.Contains(endpoint, string(kind.role)) {
+			continue
+		}
+		s := c.locateRuntime(kind, c.oldest(kind.role))
+		if s.current.hidden != "" || s.program.Found && (!c.socketOf(kind, s.current.Launch).Known() || c.socketMoved(kind, s)) {
+			return kind, s
+		}
+	}
+	return runtimeKind{}, site{}
+}
+
+// socketMoved reports whether a running runtime's files have changed, so that
+// the socket which they name need not be the one that it has.
+func (c *collection) socketMoved(kind runtimeKind, s site) bool {
+	traced, trace := c.files.Traced()
+	kind.resolve(traced, s.current.Launch, kind.newest, c.platform)
+	return c.staleness(kind.name, s.program, trace) != ""
+}
+
+// guessRuntime serves a kubelet whose socket is not known. Docker comes before
+// containerd, which also runs as a part of it.
+func (c *collection) guessRuntime() (runtimeKind, site) {
+	switch {
+	case c.oldest(roleCRIO) != nil:
+		return crioKind, c.locateRuntime(crioKind, c.oldest(roleCRIO))
+	case c.oldest(roleCRIDockerd) != nil:
+		return dockerKind, c.locateRuntime(dockerKind, c.oldest(roleDockerd))
+	case c.oldest(roleDockerd) == nil && len(c.running(roleContainerd)) == 1:
+		return containerdKind, c.locateRuntime(containerdKind, c.oldest(roleContainerd))
+	}
+	return runtimeKind{}, site{}
+}
+
+func (c *collection) socketOf(kind runtimeKind, launch node.Launch) node.Setting[string] {
+	var socket node.Setting[string]
+	for _, version := range kind.usual {
+		if socket = kind.resolve(c.files, launch, version, c.platform).Socket; socket.Known() {
+			break
+		}
+	}
+	return socket
+}
+
+func (c *collection) listensOn(kind runtimeKind, launch node.Launch, endpoint string) bool {
+	socket := c.socketOf(kind, launch)
+	return socket.Known() && c.sameSocket(socket.Value, endpoint)
+}
+
+func (c *collection) sameSocket(a, b string) bool {
+	resolve := func(socket string) string {
+		if below, ok := strings.CutPrefix(socket, "/var/run/"); ok { // a dump may lack that link
+			socket = "/run/" + below
+		}
+		resolved, _ := c.files.Resolve(socket)
+		return resolved
+	}
+	return a == b || resolve(a) == resolve(b)
+}
+
+func (c *collection) collectRuntime(config node.KubeletConfig, l launcher) node.Runtime {
+	kind, s := c.findRuntime(config, l)
+	if !s.program.Found {
+		why := "no containerd, CRI-O or Docker serves the kubelet's socket " + config.Endpoint.Value
+		if !config.Endpoint.Known() {
+			why = "the kubelet's socket is not known"
+		}
+		unknown := node.RuntimeConfig{Driver: node.Unknown[node.Driver](why)}
+		return node.Runtime{Current: unknown, Next: unknown}
+	}
+	r := node.Runtime{Name: kind.runtime}
+	var pruning *node.Word
+	if kind.runtime == node.Docker {
+		pruning = c.pruneDaemonJSON(&s)
+	}
+	r.Said = c.askRuntime(kind, s, config)
+	c.readVersions(&s, c.options.RuntimeVersion, cmp.Or(r.Said, &node.RuntimeAnswer{}).Version)
+	c.noteVersionErrors(kind.name, s.program)
+	r.Program = s.program
+	r.NextVersion = cmp.Or(c.options.Upgrade.Runtimes[kind.runtime], r.NextVersion)
+
+	traced, trace := c.files.Traced()
+	r.Current = c.resolveRuntime(traced, kind, s.current, r.Version, c.platform, r.Running)
+	r.Stale = c.staleness(kind.name, r.Program, trace)
+	r.Next = c.resolveRuntime(c.files, kind, s.next, r.NextVersion, c.nextPlatform, r.Running)
+	if s.loaded != nil {
+		loaded := c.resolveRuntime(c.files, kind, *s.loaded, r.NextVersion, c.nextPlatform, r.Running)
+		r.Unloaded = unloaded(r.Unit.Name, loaded.Driver, r.Next.Driver)
+	}
+	if kind.runtime == node.Docker {
+		c.finishDocker(&r, s, config, pruning)
+	}
+	if r.Said != nil {
+		r.Said.Handlers = markBuiltIn(r.Said.Handlers, r.Current.Handlers)
+	}
+	c.noteUnreadable(kind.name, r.Next.Problems)
+	c.makeRuntimeRemediesLast(&r.Next)
+	return r
+}
+
+func (c *collection) resolveRuntime(files *host.Files, kind runtimeKind, s start, version node.Version, platform node.Platform, running bool) node.RuntimeConfig {
+	config := node.RuntimeConfig{Driver: node.Unknown[node.Driver](s.hidden)}
+	if s.overlay != nil {
+		files = files.WithOverlay(s.overlay)
+	}
+	if s.hidden == "" {
+		config = resolveFor(c, resolution[node.RuntimeConfig]{
+			releases: kind.releases, reconcile: reconcileRuntime,
+			resolve:  func(v node.Version) node.RuntimeConfig { return kind.resolve(files, s.Launch, v, platform) },
+			problems: func(config node.RuntimeConfig) []node.Problem { return config.Problems },
+		}, version, running)
+	}
+	config.Problems = slices.Concat(s.problems, config.Problems)
+	return config
+}
+
+func reconcileRuntime(into *node.RuntimeConfig, other node.RuntimeConfig, why string) {
+	agree(&into.Driver, other.Driver, why)
+	agree(&into.Answer, other.Answer, why)
+	agree(&into.CRIDisabled, other.CRIDisabled, why)
+	into.Handlers = slices.DeleteFunc(into.Handlers, func(handler node.Handler) bool {
+		return !slices.ContainsFunc(other.Handlers, func(h node.Handler) bool {
+			return h.Name == handler.Name && h.Driver.Value == handler.Driver.Value
+		})
+	})
+}
+
+// askRuntime returns nil when there is no answer.
+func (c *collection) askRuntime(kind runtimeKind, s site, config node.KubeletConfig) *node.RuntimeAnswer {
+	// While Docker stops, a call to its socket would have systemd start it again.
+	if !s.program.Running || s.program.Unit.State == "deactivating" {
+		return nil
+	}
+	query := runtimeapi.Query{Runtime: kind.runtime, PID: s.program.PID}
+	own := c.socketOf(kind, s.current.Launch).Value
+	if kind.runtime != node.Docker {
+		query.CRISocket = cmp.Or(config.Endpoint.Value, own)
+	} else {
+		query.DockerSocket = cmp.Or(own, "/run/docker.sock")
+		if shim := c.oldest(roleCRIDockerd); shim != nil && !config.Dockershim.Value {
+			query.CRISocket, query.ShimPID = config.Endpoint.Value, shim.PID
+		}
+	}
+	answer, err := c.asker.Runtime(c.ctx, query)
+	if err != nil {
+		c.RuntimeErr = err
+		c.unasked("what "+kind.name+" says of itself", err)
+		return nil
+	}
+	return &answer
+}
+
+// markBuiltIn marks the runc handler unless the files set it up, which a running containerd cannot tell.
+func markBuiltIn(said, written []node.Handler) []node.Handler {
+	said = slices.Clone(said)
+	for i, handler := range said {
+		said[i].BuiltIn = handler.Name == "runc" && !slices.ContainsFunc(written, func(h node.Handler) bool { return h.Name == "runc" && !h.BuiltIn })
+	}
+	return said
+}
