@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cgdoctor/cgdoctor/internal/explain"
+	"github.com/cgdoctor/cgdoctor/internal/finding"
+	"github.com/cgdoctor/cgdoctor/internal/render"
+)
+
+type topics struct {
+	Settings []string `json:"settings"`
+	Findings []string `json:"findings"`
+}
+
+func explainCommand() *cobra.Command {
+	all := topics{Settings: explain.Names()}
+	for _, kind := range finding.Kinds {
+		all.Findings = append(all.Findings, string(kind.ID))
+	}
+	command := &cobra.Command{
+		Use: "explain [SETTING|FINDING]", Short: "Say where a setting comes from, or what a finding means",
+		Long: `For a setting, list every place that sets it, which wins and why, now and at the
+next start. For a finding, say what it means and how to cure it. With neither,
+list both.`,
+		Example: "  sudo cgdoctor explain cgroupDriver\n  cgdoctor explain driver-mismatch",
+		Args:    cobra.MaximumNArgs(1), ValidArgs: slices.Concat(all.Settings, all.Findings),
+	}
+	format, flags := addOutput(command), addTarget(command)
+
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return show(command, format, all, func(t topics, style render.Style) string { return render.Topics(t.Settings, t.Findings, style) })
+		}
+		if kind, ok := finding.Lookup(finding.ID(args[0])); ok {
+			return show(command, format, kind, render.Kind)
+		}
+		describe, ok := explain.Lookup(args[0])
+		if !ok {
+			return fmt.Errorf("%q is neither a setting nor a finding; \"cgdoctor explain\" lists them", args[0])
+		}
+		n, err := flags.inspect(command.Context())
+		if err != nil {
+			return err
+		}
+		if err := show(command, format, describe(n), render.Setting); err != nil || n.Kubelet.Found {
+			return err
+		}
+		return exitStatus(noVerdict)
+	}
+	return command
+}

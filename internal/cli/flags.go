@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cgdoctor/cgdoctor/internal/api"
+	"github.com/cgdoctor/cgdoctor/internal/finding"
+	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/programs"
+	"github.com/cgdoctor/cgdoctor/internal/render"
+)
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	value   string
+	allowed []string
+}
+
+func (c *choice) Set(text string) error {
+	if !slices.Contains(c.allowed, text) {
+		return fmt.Errorf("it must be one of %s", strings.Join(c.allowed, ", "))
+	}
+	c.value = text
+	return nil
+}
+
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return strings.Join(c.allowed, "|") }
+
+func addChoice(command *cobra.Command, c *choice, name, short, usage string) {
+	command.Flags().VarP(c, name, short, usage)
+	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(c.allowed, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+}
+
+// output is the --output flag.
+type output struct{ choice }
+
+func addOutput(command *cobra.Command) *output {
+	o := &output{choice{value: "text", allowed: []string{"text", "json"}}}
+	addChoice(command, &o.choice, "output", "o", "output format")
+	return o
+}
+
+func (o *output) isJSON() bool { return o.value == "json" }
+
+// show writes a value in the chosen format.
+func show[T any](command *cobra.Command, o *output, value T, text func(T, render.Style) string) error {
+	out := command.OutOrStdout()
+	if !o.isJSON() {
+		_, err := io.WriteString(out, text(value, render.StyleFor(out)))
+		return err
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func addSocket(command *cobra.Command) *string {
+	return command.Flags().String("socket", api.DefaultSocket, "the daemon's unix socket")
+}
+
+func addIgnores(command *cobra.Command, ignores *finding.Ignores) {
+	command.Flags().Var(ignores, "ignore", "keep a finding out of the verdict and the alerts; the glob matches its subject (repeatable)")
+}
+
+// versionFlag is a flag that takes a version.
+type versionFlag struct{ *node.Version }
+
+func (v versionFlag) Set(text string) (err error) {
+	*v.Version, err = node.ParseVersion(text)
+	return err
+}
+
+func (versionFlag) Type() string { return "VERSION" }
+
+// upgradeFlag is --upgrade-to.
+type upgradeFlag struct{ *programs.Upgrade }
+
+func (u upgradeFlag) Set(text string) error {
+	for change := range strings.SplitSeq(text, ",") {
+		name, value, _ := strings.Cut(strings.TrimSpace(change), "=")
+		version, err := node.ParseVersion(value)
+		switch runtime := node.RuntimeName(strings.ReplaceAll(name, "-", "")); {
+		case name == "cgroup" && (value == "v2" || value == "2"):
+			u.CgroupV2, err = true, nil
+		case name == "cgroup":
+			err = fmt.Errorf("the only upgrade is to v2, not %q", value)
+		case name == "kubelet":
+			u.Kubelet = version
+		case runtime == node.Containerd || runtime == node.CRIO || runtime == node.Docker:
+			if u.Runtimes == nil {
+				u.Runtimes = map[node.RuntimeName]node.Version{}
+			}
+			u.Runtimes[runtime] = version
+		default:
+			return fmt.Errorf("%q is none of kubelet, containerd, crio, docker and cgroup", name)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (upgradeFlag) String() string { return "" }
+func (upgradeFlag) Type() string   { return "NAME=VERSION,..." }

@@ -1,0 +1,62 @@
+// Package cli is cgdoctor's command line: flags and wiring.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cgdoctor/cgdoctor/internal/buildinfo"
+	"github.com/cgdoctor/cgdoctor/internal/printable"
+)
+
+// noVerdict is the exit status of every failure. 1 is kept for findings, as
+// node-problem-detector would take it for one.
+const noVerdict = 2
+
+// exitStatus ends a command that has said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// Run executes one command line, without the program's name, and returns its exit status.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := NewCommand()
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil for "use os.Args"
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
+		return int(status)
+	}
+	for line := range strings.Lines(err.Error()) {
+		_, _ = fmt.Fprintln(stderr, "cgdoctor:", printable.Line(strings.TrimSpace(line)))
+	}
+	return noVerdict
+}
+
+// NewCommand returns the tree of commands.
+func NewCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "cgdoctor",
+		Short: "Find cgroup driver and swap faults on a Kubernetes node",
+		Long: `cgdoctor finds cgroup driver and swap faults on a Kubernetes node, and names the
+cause to the file and line. It never changes the node. Start with "cgdoctor check".`,
+		Version: buildinfo.Version(), SilenceUsage: true, SilenceErrors: true,
+		RunE: func(command *cobra.Command, _ []string) error {
+			command.SetOut(command.ErrOrStderr())
+			_ = command.Help()
+			return exitStatus(noVerdict)
+		},
+	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see \"%s --help\"", err, command.CommandPath())
+	})
+	root.AddCommand(checkCommand(), daemonCommand(), statusCommand(), eventsCommand(), explainCommand(),
+		treeCommand(), whoCommand(), swapCommand())
+	return root
+}

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cgdoctor/cgdoctor/internal/ask"
+	"github.com/cgdoctor/cgdoctor/internal/collector"
+	"github.com/cgdoctor/cgdoctor/internal/host"
+	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/programs"
+)
+
+// commandPatience lets a command answer within five seconds even when both
+// systemd and the runtime hang.
+const commandPatience = 2 * time.Second
+
+// targetFlags say which node to read.
+type targetFlags struct {
+	root    string
+	options programs.Options
+}
+
+func addTarget(command *cobra.Command) *targetFlags {
+	t, flags := &targetFlags{}, command.Flags()
+	flags.StringVar(&t.root, "root", "/", "read the node's files under this folder, such as /host")
+	flags.Var(versionFlag{&t.options.KubeletVersion}, "kubelet-version", "the kubelet's version, for when it cannot be read")
+	flags.Var(versionFlag{&t.options.RuntimeVersion}, "runtime-version", "the runtime's version, for when it cannot be read")
+	return t
+}
+
+// target is an opened node. The caller closes it.
+type target struct {
+	files   *host.Files
+	asker   ask.Asker
+	options programs.Options
+	close   func()
+}
+
+func (t *targetFlags) open(patience time.Duration) (*target, error) {
+	files, err := host.Open(t.root)
+	if err != nil {
+		return nil, fmt.Errorf("--root: %w", err)
+	}
+	if !files.Live() {
+		return &target{files: files, asker: &ask.Recording{}, options: t.options, close: func() {}}, nil
+	}
+	live := ask.NewNode(files, patience)
+	return &target{files: files, asker: live, options: t.options, close: live.Close}, nil
+}
+
+// inspect reads the node once.
+func (t *targetFlags) inspect(ctx context.Context) (*node.Node, error) {
+	opened, err := t.open(commandPatience)
+	if err != nil {
+		return nil, err
+	}
+	defer opened.close()
+	return collector.Inspect(ctx, opened.files, opened.asker, opened.options), nil
+}

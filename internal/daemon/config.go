@@ -1,0 +1,174 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cgdoctor/cgdoctor/internal/collector"
+	"github.com/cgdoctor/cgdoctor/internal/host"
+	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/report"
+)
+
+const (
+	// fileQuiet is how long files must rest before they are judged: a truncated
+	// containerd config is a valid one that says cgroupfs.
+	fileQuiet = 500 * time.Millisecond
+	// maxUnrest is how long a file that never rests can hold up the rest.
+	maxUnrest = 30 * time.Second
+
+	firstRetry = 500 * time.Millisecond
+	lastRetry  = time.Minute
+)
+
+// configured is a configuration and what made the daemon read it.
+type configured struct {
+	config  collector.Configuration
+	trigger report.Trigger
+}
+
+// request is a wish for the configuration to be read again. Wishes that pile
+// up become one.
+type request struct {
+	mu      sync.Mutex
+	trigger report.Trigger
+	wake    signal
+}
+
+func (r *request) make(trigger report.Trigger) {
+	r.mu.Lock()
+	if r.trigger == "" || r.trigger == report.ByPoll {
+		r.trigger = trigger
+	}
+	r.mu.Unlock()
+	r.wake.raise()
+}
+
+func (r *request) take() report.Trigger {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	trigger := r.trigger
+	r.trigger = ""
+	return trigger
+}
+
+// followConfiguration does all the reading that can be slow, so that the main
+// loop never waits on D-Bus, the runtime or a debounce.
+func (d *Daemon) followConfiguration(ctx context.Context, first collector.Configuration) {
+	last, wait := configured{first, report.ByStartup}, firstRetry
+	for {
+		// No event tells that a service has come as far as its program, that
+		// the runtime now answers, or that a restarted program has lasted.
+		var again <-chan time.Time
+		if starting(last.config.Kubelet.Program) || starting(last.config.Runtime.Program) || last.config.RuntimeErr != nil && d.asker.Live() {
+			again, wait = time.After(wait), min(2*wait, lastRetry)
+		} else if wait = firstRetry; last.config.Settles > 0 {
+			again = time.After(last.config.Settles)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-again:
+		case <-d.unitsChanged:
+			d.refreshUnits(ctx)
+			continue
+		case <-d.reread.wake:
+			trigger := d.reread.take()
+			if trigger == "" {
+				continue
+			}
+			if last.trigger = trigger; trigger != report.ByPoll {
+				wait = firstRetry
+			}
+		}
+		last.config = d.readConfiguration(ctx)
+		select {
+		case <-ctx.Done():
+			return
+		case d.configs <- last:
+		}
+	}
+}
+
+func starting(p node.Program) bool {
+	return !p.Running && (p.Unit.State == "active" || p.Unit.State == "activating" && p.Unit.SubState != "auto-restart")
+}
+
+func (d *Daemon) refreshUnits(ctx context.Context) {
+	if units, err := d.asker.ActiveUnits(ctx); err == nil {
+		select {
+		case <-ctx.Done():
+		case d.units <- units:
+		}
+	}
+}
+
+// readConfiguration reads until the files are at rest and all are watched.
+func (d *Daemon) readConfiguration(ctx context.Context) collector.Configuration {
+	for began := time.Now(); ; {
+		traced, trace := d.files.Traced()
+		readAt := time.Now()
+		config := collector.ReadConfiguration(ctx, traced, d.asker, d.options.Programs)
+		paths := watchable(trace)
+		d.watchedUnits.Store(&config.Units)
+		d.noteRuntime(config)
+		widened := d.watchFiles(paths)
+		restless := d.changedSince(paths, readAt.Add(-fileQuiet))
+		if !restless && !widened || time.Since(began) > maxUnrest || ctx.Err() != nil {
+			return config
+		}
+		if restless {
+			select {
+			case <-ctx.Done():
+			case <-time.After(fileQuiet):
+			}
+		}
+	}
+}
+
+// watchable leaves out what inotify cannot see, and what changes with every pod.
+func watchable(trace *host.Trace) map[string]host.Access {
+	paths := trace.Paths()
+	maps.DeleteFunc(paths, func(name string, _ host.Access) bool {
+		for _, folder := range []string{"/proc/", "/sys/", "/dev/", "/run/systemd/transient/"} {
+			if strings.HasPrefix(name+"/", folder) {
+				return true
+			}
+		}
+		return strings.HasSuffix(name, ".sock")
+	})
+	return paths
+}
+
+// changedSince reports whether a file that was read may have been half written.
+func (d *Daemon) changedSince(paths map[string]host.Access, since time.Time) bool {
+	if changed := d.lastFileEvent.Load(); changed != nil && changed.After(since) {
+		return true
+	}
+	for name, access := range paths {
+		if access&host.Read != 0 {
+			// A time in the future is a wrong clock, not a write.
+			if changed, err := d.files.Changed(name, true); err == nil && changed.After(since) && changed.Before(time.Now()) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (d *Daemon) noteRuntime(config collector.Configuration) {
+	err := config.RuntimeErr
+	switch runtime := config.Runtime; {
+	case !runtime.Found:
+		err = errors.New("no runtime was found")
+	case !runtime.Running:
+		err = errors.New(string(runtime.Name) + " is not running")
+	case runtime.Said != nil && runtime.Said.NoCRI:
+		err = errors.New(string(runtime.Name) + " does not serve CRI")
+	}
+	d.sources.set(report.CRI, err, "its config files and the cgroup tree")
+}
