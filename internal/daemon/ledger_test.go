@@ -1,0 +1,59 @@
+package daemon
+
+import (
+	"fmt"
+	"maps"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/cgdoctor/cgdoctor/internal/finding"
+	"github.com/cgdoctor/cgdoctor/internal/report"
+	"github.com/cgdoctor/cgdoctor/internal/rules"
+)
+
+// Whoever follows the events alone must end up with the findings that stand,
+// and see no change twice.
+func TestEventsReplayToTheStandingFindings(t *testing.T) {
+	severities := rapid.MapOf(rapid.SampledFrom([]string{"a", "b", "c"}), rapid.SampledFrom([]finding.Severity{finding.Info, finding.Warning}))
+	rapid.Check(t, func(t *rapid.T) {
+		var l ledger
+		replayed := map[string]finding.Severity{}
+		for _, want := range rapid.SliceOf(severities).Draw(t, "judgements") {
+			var judgement rules.Judgement
+			for subject, severity := range want {
+				judgement.Findings = append(judgement.Findings, finding.Finding{ID: finding.PodSwapping, Subject: subject, Severity: severity})
+			}
+			for _, event := range l.update(judgement, report.ByPoll, time.Time{}) {
+				f := event.Finding
+				if (replayed[f.Subject] == f.Severity) != (event.State == report.Cleared) {
+					t.Fatalf("%+v changes nothing in %v", event, replayed)
+				}
+				if replayed[f.Subject] = f.Severity; event.State == report.Cleared {
+					delete(replayed, f.Subject)
+				}
+			}
+			if !maps.Equal(replayed, want) {
+				t.Fatalf("the events give %v, want %v", replayed, want)
+			}
+		}
+	})
+}
+
+func TestHistoryKeepsTheNewestAndEachReadersPlace(t *testing.T) {
+	var h history
+	add := func(i int) { h.add([]report.Event{{Finding: finding.Finding{Subject: fmt.Sprint(i)}}}) }
+	for i := range maxEvents + 5 {
+		add(i)
+	}
+	events, next, more := h.since(0)
+	if len(events) != maxEvents || events[0].Finding.Subject != "5" {
+		t.Fatalf("got %d events from %s on", len(events), events[0].Finding.Subject)
+	}
+	add(-1)
+	<-more
+	if events, _, _ := h.since(next); len(events) != 1 || events[0].Finding.Subject != "-1" {
+		t.Errorf("got %+v", events)
+	}
+}
