@@ -3,6 +3,7 @@
 package collector
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -61,8 +62,14 @@ func New(files *host.Files) *Collector {
 
 // Inspect reads a whole node once.
 func Inspect(ctx context.Context, files *host.Files, asker ask.Asker, options programs.Options) *node.Node {
+	configs := make(chan Configuration, 1)
+	go func() { configs <- ReadConfiguration(ctx, files, asker, options) }()
+	// That mostly waits on other programs. Meanwhile scan as for a kubelet with
+	// the usual folders: Configure scans again if it has others.
 	c := New(files)
-	c.Load(ReadConfiguration(ctx, files, asker, options))
+	c.config.Kubelet.Current.CgroupRoot = node.Default("/")
+	c.Rescan()
+	c.Configure(<-configs)
 	return c.Node()
 }
 
@@ -104,7 +111,7 @@ func (c *Collector) refresh(scan bool) bool {
 	kubelet := c.config.Kubelet
 	c.hierarchy.CgroupRoot = node.Loaded(kubelet.Program, kubelet.Current.CgroupRoot).Value
 	options := pods.Options{
-		PodLogsDir: kubelet.Current.PodLogsDir.Value, RootDir: kubelet.Current.RootDir.Value,
+		PodLogsDir: cmp.Or(kubelet.Current.PodLogsDir.Value, "/var/log/pods"), RootDir: cmp.Or(kubelet.Current.RootDir.Value, "/var/lib/kubelet"),
 		Counters: c.AllCounters || c.system.Swap.On() || !c.system.Swap.Known, Inodes: c.Inodes,
 	}
 	for _, nested := range c.config.Nested {

@@ -89,6 +89,17 @@ func (r Reader) memoryV1(folder string) Memory {
 	return memory
 }
 
+// SwapAlone reads just a cgroup's swap and its limit, for an alert that must not
+// wait: the library always reads memory.stat too, which has the kernel sum up
+// every CPU's figures. On v1 that file is the only source, so both are unknown.
+func (r Reader) SwapAlone(cgroup string) (swap, limit node.Bytes) {
+	if r.hierarchy.Mode != cgroupfs.V2 {
+		return swap, limit
+	}
+	folder := path.Join(r.hierarchy.Main.Point, cgroup)
+	return r.number(folder + "/memory.swap.current"), r.number(folder + "/memory.swap.max")
+}
+
 // SwapRefusals counts the times that a cgroup was denied swap. It is 0 on v1.
 func (r Reader) SwapRefusals(cgroup string) uint64 {
 	if r.hierarchy.Mode != cgroupfs.V2 {

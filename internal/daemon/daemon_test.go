@@ -33,18 +33,11 @@ runtime_type = "io.containerd.runc.v2"
 options.SystemdCgroup = ` + value + "\n"
 }
 
-// followed is a daemon on the files of a node whose programs are stopped, so
-// that the files alone decide. Polling is off: only inotify can wake it.
-type followed struct {
-	*testing.T
-	*Daemon
-	root     string
-	position int
-}
+var kubeletVersion, runtimeVersion = node.Version{Major: 1, Minor: 29}, node.Version{Major: 1, Minor: 7}
 
-func follow(t *testing.T, ignores ...finding.Key) *followed {
-	t.Parallel()
-	files := hosttest.Files(t, map[string]string{
+// stoppedNode is a healthy node whose programs are stopped, so that its files alone decide.
+func stoppedNode() map[string]string {
+	return map[string]string{
 		"/proc/1/mountinfo":                      "30 21 0:25 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n",
 		"/proc/swaps":                            "Filename Type Size Used Priority\n",
 		"/sys/fs/cgroup/cgroup.controllers":      "cpuset cpu memory pids\n",
@@ -54,12 +47,25 @@ func follow(t *testing.T, ignores ...finding.Key) *followed {
 		"/etc/systemd/system/containerd.service": "[Service]\nExecStart=/usr/bin/containerd\n",
 		kubeletConfig:                            kubeletHeader + "cgroupDriver: systemd\n",
 		containerdConfig:                         withSystemdCgroup("true"),
-	})
+	}
+}
+
+// followed is a daemon on a stoppedNode. Polling is off: only inotify can wake it.
+type followed struct {
+	*testing.T
+	*Daemon
+	root     string
+	position int
+}
+
+func follow(t *testing.T, ignores ...finding.Key) *followed {
+	t.Parallel()
+	files := hosttest.Files(t, stoppedNode())
 	root, _ := files.Locate("/")
 	writer := journal.NewWriter(root+"/no-journal", io.Discard, false)
 	ctx, stop := context.WithCancel(context.Background())
 	d := Start(ctx, files, &ask.Recording{}, writer, Options{Ignores: ignores, Programs: programs.Options{
-		KubeletVersion: node.Version{Major: 1, Minor: 29}, RuntimeVersion: node.Version{Major: 1, Minor: 7},
+		KubeletVersion: kubeletVersion, RuntimeVersion: runtimeVersion,
 	}})
 	stopped := make(chan struct{})
 	go func() {

@@ -81,17 +81,9 @@ func (t *Tracker) Made(cgroup string, inode uint64) bool {
 		}
 	}
 	if _, named := t.names.pods[owner.PodUID]; !named && owner.ContainerDriver != owner.KubeletDriver {
-		t.refreshNamesOnce(p) // the alert is about to name this pod
+		t.RefreshNames() // the alert is about to name this pod
 	}
 	return true
-}
-
-// refreshNamesOnce spares a pod that has no name a listing at each of its events.
-func (t *Tracker) refreshNamesOnce(p *pod) {
-	if !recent(p.namesReadAt, firstFollowUp) {
-		p.namesReadAt = sinceBoot()
-		t.RefreshNames()
-	}
 }
 
 // Removed notes that a cgroup is gone, and reports whether that changes anything.
@@ -104,15 +96,21 @@ func (t *Tracker) Removed(cgroup string) bool {
 	if p == nil || c == nil && cgroup != p.owner.PodCgroup {
 		return false
 	}
-	if c != nil && !p.outside(c) {
-		p.swap.Value -= min(p.swap.Value, c.Swap.Value)
+	if c != nil {
+		p.release(c, c.Swap.Value)
 	}
 	p.touched()
 	t.remove(p, cgroup)
 	return true
 }
 
-func (p *pod) outside(c *container) bool { return path.Dir(c.Cgroup) != p.owner.PodCgroup }
+// release takes swap that a container has given up out of its pod's total,
+// where it would pass for a volume's until the pod is read again.
+func (p *pod) release(c *container, bytes uint64) {
+	if path.Dir(c.Cgroup) == p.owner.PodCgroup {
+		p.swap.Value -= min(p.swap.Value, bytes)
+	}
+}
 
 // Populated notes that a cgroup gained its first process or lost its last, and
 // reports whether that changes anything.
@@ -148,14 +146,14 @@ func (t *Tracker) Swapped(lineage []uint64) bool {
 		p.swappedAt = sinceBoot()
 	} else {
 		c.swappedAt = sinceBoot()
-		before := c.Swap.Value
-		t.readCounters(c) // its limit says whether policy allows this
-		if c.Swap.Value < before && !p.outside(c) {
-			p.swap.Value -= min(p.swap.Value, before-c.Swap.Value)
+		// Its limit says whether policy allows this.
+		if swap, limit := t.counters.SwapAlone(c.Cgroup); swap.Known {
+			p.release(c, c.Swap.Value-min(c.Swap.Value, swap.Value))
+			c.Swap, c.SwapLimit = swap, limit
 		}
 	}
-	if c == nil && t.names.pods[p.owner.PodUID].name == "" || c != nil && c.process != "pause" && t.names.container(c.ID).container == "" {
-		t.refreshNamesOnce(p)
+	if t.names.pods[p.owner.PodUID].name == "" || c != nil && c.process != "pause" && t.names.container(c.ID).container == "" {
+		t.RefreshNames()
 	}
 	return true
 }
@@ -170,19 +168,6 @@ func (t *Tracker) find(cgroup string) (*pod, *container) {
 		return nil, nil
 	}
 	return p, p.container(cgroup)
-}
-
-// RefreshNames reads the kubelet's log folders again.
-func (t *Tracker) RefreshNames() {
-	if t.hierarchy == nil {
-		return
-	}
-	before := t.names
-	t.names = readNames(t.files, t.options)
-	t.names.keep(before, t.pods)
-	for _, p := range t.pods {
-		p.built = nil
-	}
 }
 
 // RefreshCounters reads every pod again, without walking the hierarchy.

@@ -1,8 +1,8 @@
 package pods
 
 import (
-	"cmp"
 	"strings"
+	"time"
 
 	"github.com/cgdoctor/cgdoctor/internal/host"
 	"github.com/cgdoctor/cgdoctor/internal/node"
@@ -11,11 +11,8 @@ import (
 // ContainerLogs holds a link for each container that the kubelet has started.
 const ContainerLogs = "/var/log/containers"
 
-const (
-	defaultPodLogs = "/var/log/pods"
-	// A link's name is cut to 255 bytes, which can clip the id.
-	idKeyLength = 12
-)
+// idKeyLength allows for a link's name being cut to 255 bytes, which can clip the id.
+const idKeyLength = 12
 
 type podName struct{ namespace, name string }
 
@@ -30,13 +27,49 @@ type names struct {
 	containers map[string]containerName // by the start of the id
 	requests   map[requestKey]node.Bytes
 	err        error
+	// stamp tells whether the folders have changed since. It is zero if it cannot.
+	stamp stamp
+}
+
+type stamp [3]int64
+
+// stampGrain is more than the coarsest clock that file times come from.
+const stampGrain = time.Second
+
+func currentStamp(files *host.Files, options Options) (s stamp) {
+	for i, name := range []string{options.PodLogsDir, ContainerLogs, options.RootDir + "/allocated_pods_state"} {
+		s[i] = -1
+		if info, err := files.Stat(name); err == nil {
+			if time.Since(info.ModTime()).Abs() < stampGrain {
+				return stamp{} // another change in the same tick would leave no trace
+			}
+			s[i] = info.ModTime().UnixNano()
+		}
+	}
+	return s
+}
+
+// RefreshNames reads the kubelet's log folders again, if they have changed.
+func (t *Tracker) RefreshNames() {
+	if t.hierarchy != nil && (t.names.stamp == stamp{} || t.names.stamp != currentStamp(t.files, t.options)) {
+		t.readNames()
+	}
+}
+
+func (t *Tracker) readNames() {
+	before := t.names
+	t.names = readNames(t.files, t.options)
+	t.names.keep(before, t.pods)
+	for _, p := range t.pods {
+		p.built = nil
+	}
 }
 
 func (n names) container(id string) containerName { return n.containers[id[:idKeyLength]] }
 
 func readNames(files *host.Files, options Options) names {
-	n := names{pods: map[string]podName{}, containers: map[string]containerName{}}
-	for _, fields := range n.list(files, cmp.Or(options.PodLogsDir, defaultPodLogs)) {
+	n := names{pods: map[string]podName{}, containers: map[string]containerName{}, stamp: currentStamp(files, options)}
+	for _, fields := range n.list(files, options.PodLogsDir) {
 		n.pods[fields[2]] = podName{namespace: fields[0], name: fields[1]}
 	}
 	for _, fields := range n.list(files, ContainerLogs) {

@@ -47,15 +47,14 @@ type Tracker struct {
 
 // pod is what is kept between reads of one pod.
 type pod struct {
-	owner       cgroupfs.Owner
-	inode       uint64
-	exists      bool // a stray container can outlive its pod's cgroup
-	containers  []*container
-	swap        node.Bytes
-	swappedAt   time.Duration
-	namesReadAt time.Duration
-	followUp    followUp
-	built       *node.Pod // nil after any change
+	owner      cgroupfs.Owner
+	inode      uint64
+	exists     bool // a stray container can outlive its pod's cgroup
+	containers []*container
+	swap       node.Bytes
+	swappedAt  time.Duration
+	followUp   followUp
+	built      *node.Pod // nil after any change
 }
 
 type container struct {
@@ -83,7 +82,7 @@ func (t *Tracker) Scan(hierarchy *cgroupfs.Hierarchy, options Options) {
 		}
 		t.add(cgroup, owner, 0)
 	})
-	t.RefreshNames()
+	t.readNames()
 	for cgroup, p := range t.pods {
 		p.inherit(before[cgroup])
 		t.read(p)

@@ -68,7 +68,7 @@ func (n testNode) scan() {
 	if err != nil {
 		n.Fatal(err)
 	}
-	n.Scan(hierarchy, Options{Counters: true, Inodes: true})
+	n.Scan(hierarchy, Options{PodLogsDir: "/var/log/pods", Counters: true, Inodes: true})
 }
 
 func (n testNode) inode(cgroup string) uint64 {
