@@ -3,6 +3,7 @@ package ask
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 
 	"github.com/cgdoctor/cgdoctor/internal/node"
@@ -78,9 +79,16 @@ func (r *Recording) ActiveUnits(ctx context.Context) ([]string, error) {
 	return replay(r, &r.Answers.ActiveUnits, "all", func() ([]string, error) { return r.source.ActiveUnits(ctx) })
 }
 
-// Runtime implements Asker.
+// Runtime implements Asker. A reply under a runtime's name alone serves any socket.
 func (r *Recording) Runtime(ctx context.Context, query runtimeapi.Query) (node.RuntimeAnswer, error) {
-	return replay(r, &r.Answers.Runtimes, string(query.Runtime), func() (node.RuntimeAnswer, error) { return r.source.Runtime(ctx, query) })
+	// A kubelet can be between two runtimes of one kind.
+	key := strings.TrimSpace(string(query.Runtime) + " " + query.CRISocket)
+	if r.source == nil {
+		if _, held := r.Answers.Runtimes[key]; !held {
+			key = string(query.Runtime)
+		}
+	}
+	return replay(r, &r.Answers.Runtimes, key, func() (node.RuntimeAnswer, error) { return r.source.Runtime(ctx, query) })
 }
 
 // Version implements Asker.

@@ -2,7 +2,7 @@ package finding
 
 import (
 	"cmp"
-	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +17,8 @@ type Plan struct {
 	RestartRuntime, RestartKubelet bool
 	// RecreatePods is set when running containers have the wrong cgroups.
 	RecreatePods bool
+	// Reload is set when systemd must read its files again, whatever the edits say.
+	Reload bool
 	// Notes are alternatives and warnings. They come last.
 	Notes []string
 }
@@ -45,6 +47,7 @@ func (p *Plan) Merge(other Plan) {
 	p.RestartRuntime = p.RestartRuntime || other.RestartRuntime
 	p.RestartKubelet = p.RestartKubelet || other.RestartKubelet
 	p.RecreatePods = p.RecreatePods || other.RecreatePods
+	p.Reload = p.Reload || other.Reload
 }
 
 func union[T comparable](into, more []T) []T {
@@ -63,6 +66,27 @@ func (p Plan) Edits() []node.Edit {
 		edits = append(edits, remedy.Edits...)
 	}
 	return edits
+}
+
+// ByHand returns the plan for when no patch makes its edits.
+func (p Plan) ByHand(n *node.Node) Plan {
+	p.Reload, p.Remedies = p.reloads(n), slices.Clone(p.Remedies)
+	for i := range p.Remedies {
+		p.Remedies[i].Edits = nil
+	}
+	return p
+}
+
+// Recreates reports whether the steps end every pod and start it anew.
+func (p Plan) Recreates(n *node.Node) bool {
+	// Restarting Docker ends its containers; the other runtimes' outlive theirs.
+	return runsPods(n) && (p.RecreatePods || p.RestartRuntime && n.Runtime.Name == node.Docker)
+}
+
+func runsPods(n *node.Node) bool {
+	return slices.ContainsFunc(n.Tree.Pods, func(pod *node.Pod) bool {
+		return slices.ContainsFunc(pod.Containers, func(c node.Container) bool { return c.Alive })
+	})
 }
 
 // Steps spells the plan out in order. With patched, the remedies that have
@@ -87,65 +111,89 @@ func (p Plan) Steps(n *node.Node, patched bool) []Step {
 	return slices.Concat(steps, p.Actions, p.restarts(n), last)
 }
 
+// restarts returns the steps that make the changes take effect.
 func (p Plan) restarts(n *node.Node) []Step {
+	kubelet, runtime := unitName(n.Kubelet.Unit.Name), unitName(n.Runtime.Unit.Name)
+	disrupts := runsPods(n)
 	var steps []Step
-	busy := slices.ContainsFunc(n.Tree.Pods, func(pod *node.Pod) bool {
-		return slices.ContainsFunc(pod.Containers, func(c node.Container) bool { return c.Alive })
-	})
-	// Restarting Docker ends its containers; the other runtimes' outlive theirs.
-	recreate := busy && (p.RecreatePods || p.RestartRuntime && n.Runtime.Name == node.Docker)
-	name := cmp.Or(n.System.Hostname, "NODE")
-	if recreate {
-		steps = append(steps, Step{"drain the node", "kubectl drain " + name + " --ignore-daemonsets"})
-	}
-
-	kubelet, runtime := unitName(n.Kubelet.Unit), unitName(n.Runtime.Unit)
-	reload := slices.ContainsFunc(p.Edits(), editsUnit) ||
-		p.RestartKubelet && n.Kubelet.Unit.NeedsReload || p.RestartRuntime && n.Runtime.Unit.NeedsReload
-	if n.Runtime.Shim != "" && runtime != "" {
-		runtime += " " + strings.TrimSuffix(n.Runtime.Shim, ".service")
-	}
-	service := func(text, verb, unit string) Step {
-		if unit == "" {
-			return Step{Text: text}
-		}
-		return Step{text, "systemctl " + verb + " " + unit}
-	}
-	restartRuntime := service("restart "+string(cmp.Or(n.Runtime.Name, "the runtime")), "restart", runtime)
-
 	switch {
-	case reload && n.System.NvidiaLacksCharLinks:
-		steps = append(steps, Step{"reboot, because reloading systemd would take the GPUs from running pods while /dev/char lacks NVIDIA's links", "systemctl reboot"})
-	case recreate && (kubelet == "" || kubelet == runtime):
-		steps = append(steps, Step{"reboot, which also recreates its pods", "reboot"})
+	case p.reloads(n) && n.System.NvidiaLacksCharLinks:
+		steps = []Step{{"reboot, because reloading systemd would take the GPUs from running pods while /dev/char lacks NVIDIA's links", "systemctl reboot"}}
+	case p.Recreates(n) && (kubelet == "" || kubelet == runtime):
+		steps = []Step{{"reboot, which also recreates its pods", "reboot"}}
 	default:
-		if reload {
-			steps = append(steps, Step{"load the changed unit", "systemctl daemon-reload"})
-		}
-		if recreate {
-			steps = append(steps, service("stop the kubelet", "stop", kubelet))
-		}
-		if p.RestartRuntime && (kubelet != runtime || kubelet == "" || !p.RestartKubelet) {
-			steps = append(steps, restartRuntime)
-		}
-		if recreate && n.Runtime.Name != node.Docker {
-			steps = append(steps, Step{"recreate its pods", "crictl -r unix://" + n.Kubelet.Current.Endpoint.Value + " rmp --all --force"})
-		} else if recreate {
-			steps = append(steps, Step{"recreate its pods", "docker ps -aq --filter name=k8s_ | xargs -r docker rm -f"})
-		}
-		if recreate || p.RestartKubelet {
-			steps = append(steps, service("restart the kubelet", "restart", kubelet))
+		steps, disrupts = p.restartServices(n, kubelet, runtime), p.Recreates(n)
+	}
+	if !disrupts || n.Kubelet.Standalone {
+		return steps
+	}
+	name := shellWord(cmp.Or(strings.ToLower(n.System.Hostname), "NODE")) // the kubelet registers it in lower case
+	return slices.Concat(
+		[]Step{{"drain the node", "kubectl drain " + name + " --ignore-daemonsets"}}, steps, []Step{{"let pods return", "kubectl uncordon " + name}})
+}
+
+func (p Plan) restartServices(n *node.Node, kubelet, runtime string) []Step {
+	var steps []Step
+	service := func(text, verb, units string) {
+		if steps = append(steps, Step{Text: text}); units != "" {
+			steps[len(steps)-1].Command = "systemctl " + verb + " " + units
 		}
 	}
+	recreate := p.Recreates(n)
+	if p.reloads(n) {
+		steps = append(steps, Step{"have systemd read the change", "systemctl daemon-reload"})
+	}
 	if recreate {
-		steps = append(steps, Step{"let pods return", "kubectl uncordon " + name})
+		service("stop the kubelet", "stop", kubelet)
+	}
+	if p.RestartRuntime && (kubelet != runtime || kubelet == "" || !p.RestartKubelet) {
+		if n.Runtime.Shim != "" && runtime != "" {
+			runtime += " " + unitName(n.Runtime.Shim)
+		}
+		service("restart "+string(cmp.Or(n.Runtime.Name, "the runtime")), "restart", runtime)
+	}
+	if recreate && n.Runtime.Name == node.Docker {
+		steps = append(steps, Step{"recreate its pods", "docker ps -aq --filter name=k8s_ | xargs -r docker rm -f"})
+	} else if recreate {
+		// crictl's own two seconds are too few for a busy node.
+		endpoint := shellWord("unix://" + n.Kubelet.Current.Endpoint.Value)
+		steps = append(steps, Step{"recreate its pods", "crictl -r " + endpoint + " -t 60s rmp --all --force"})
+	}
+	if recreate || p.RestartKubelet {
+		service("restart the kubelet", "restart", kubelet)
 	}
 	return steps
 }
 
-func unitName(unit node.Unit) string { return strings.TrimSuffix(unit.Name, ".service") }
+var (
+	// unitPath tells a unit or drop-in from an environment file, which needs no reload.
+	unitPath  = regexp.MustCompile(`/\S*(\.service|service\.d/[^/\s]*\.conf)($|[:,\s])`)
+	plainWord = regexp.MustCompile(`^[\w@%+=:,./-]*$`)
+)
 
-// editsUnit tells a unit or drop-in from an environment file, which needs no reload.
-func editsUnit(edit node.Edit) bool {
-	return path.Ext(edit.Path) == ".service" || path.Ext(edit.Path) == ".conf" && strings.HasSuffix(path.Dir(edit.Path), "service.d")
+// reloads reports whether systemd must read its files again.
+func (p Plan) reloads(n *node.Node) bool {
+	if p.Reload || p.RestartKubelet && n.Kubelet.Unit.NeedsReload || p.RestartRuntime && n.Runtime.Unit.NeedsReload {
+		return true
+	}
+	// Until then it keeps the swap unit that it made, and starts it along with
+	// the next service. That alone is not worth the reboot that NVIDIA would need.
+	swapUnit := n.System.Systemd && n.System.Swap.On() && (p.RestartKubelet || !n.System.NvidiaLacksCharLinks)
+	return slices.ContainsFunc(p.Remedies, func(remedy node.Remedy) bool {
+		if swapUnit && slices.ContainsFunc(n.System.Swap.AtBoot, func(source node.SwapSource) bool { return source.Remedy.Advice == remedy.Advice }) {
+			return true
+		}
+		return len(remedy.Edits) == 0 && unitPath.MatchString(remedy.Advice) ||
+			slices.ContainsFunc(remedy.Edits, func(edit node.Edit) bool { return unitPath.MatchString(edit.Path) })
+	})
+}
+
+func unitName(unit string) string { return shellWord(strings.TrimSuffix(unit, ".service")) }
+
+// shellWord quotes a name that comes from the node, where a shell would act on it.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -1,11 +1,11 @@
 // Package host is the one seam through which cgdoctor reads a node's files. It
-// can root them in a folder, lay edited files over them, and trace what was read.
+// can root them in a folder, lay edited files over them, trace what was read,
+// and record it to be replayed elsewhere.
 package host
 
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -35,8 +35,20 @@ var (
 // lead out of its root. Errors are *fs.PathError and carry the node's path.
 type Files struct {
 	root    string // "" for this machine
+	store   store
 	overlay map[string][]byte
 	trace   *Trace
+}
+
+// store holds files by paths in which only the last part may be a symlink. Its
+// errors need not name the path.
+type store interface {
+	// readlink returns "" for a file that is no symlink.
+	readlink(name string) (string, error)
+	stat(name string) (fs.FileInfo, error)
+	read(name string, limit int64) ([]byte, error)
+	list(name string) ([]fs.DirEntry, error)
+	changed(name string, moved bool) (time.Time, error)
 }
 
 // Open returns the files under root, which is "/" for this machine.
@@ -53,7 +65,8 @@ func Open(root string) (*Files, error) {
 	} else if !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder", root)
 	}
-	return &Files{root: strings.TrimSuffix(absolute, "/")}, nil
+	root = strings.TrimSuffix(absolute, "/")
+	return &Files{root: root, store: disk(root)}, nil
 }
 
 // Rooted reports whether the files lie under a folder other than "/".
@@ -101,58 +114,11 @@ func (f *Files) read(name string, limit int64) ([]byte, error) {
 	if resolved == os.DevNull { // how units and drop-ins are masked; a dump has no /dev
 		return nil, nil
 	}
-	content, err := readRegular(f.root+resolved, limit)
+	content, err := f.store.read(resolved, limit)
 	if err != nil {
 		return nil, pathError("read", name, err)
 	}
 	return content, nil
-}
-
-func readRegular(located string, limit int64) ([]byte, error) {
-	// Look before opening: opening a device can have effects, and a FIFO blocks.
-	var stat unix.Stat_t
-	if err := unix.Stat(located, &stat); err != nil {
-		return nil, err
-	}
-	tooLarge := func() error { return fmt.Errorf("%w (over %d MiB)", ErrTooLarge, limit>>20) }
-	switch {
-	case sealed(stat.Mode) && stat.Size == 0:
-		return nil, syscall.EACCES
-	case stat.Mode&unix.S_IFMT == unix.S_IFDIR:
-		return nil, syscall.EISDIR
-	case stat.Mode&unix.S_IFMT != unix.S_IFREG:
-		return nil, ErrNotRegular
-	case stat.Size > limit:
-		return nil, tooLarge()
-	}
-	// Not os.Open: its poller costs more system calls than the read itself.
-	fd, err := unix.Open(located, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = unix.Close(fd) }()
-	content, err := io.ReadAll(io.LimitReader(descriptor(fd), limit+1))
-	if int64(len(content)) > limit {
-		return nil, tooLarge()
-	}
-	return content, err
-}
-
-type descriptor int
-
-func (d descriptor) Read(buffer []byte) (int, error) {
-	for {
-		n, err := unix.Read(int(d), buffer)
-		switch {
-		case errors.Is(err, unix.EINTR):
-		case err != nil:
-			return 0, err
-		case n == 0:
-			return 0, io.EOF
-		default:
-			return n, nil
-		}
-	}
 }
 
 // ReadDir lists a folder in byte order of the names. The entries' types are
@@ -162,9 +128,7 @@ func (f *Files) ReadDir(name string) ([]fs.DirEntry, error) {
 	var entries []fs.DirEntry
 	if err == nil {
 		f.trace.add(resolved, Listed)
-		if entries, err = os.ReadDir(f.root + resolved + "/"); err == nil && len(entries) == 0 && f.isSealed(resolved) {
-			err = syscall.EACCES
-		}
+		entries, err = f.store.list(resolved)
 	}
 	if added := f.overlaidIn(resolved, entries); len(added) > 0 {
 		entries, err = append(entries, added...), nil
@@ -180,19 +144,19 @@ func (f *Files) ReadDir(name string) ([]fs.DirEntry, error) {
 func (f *Files) Stat(name string) (fs.FileInfo, error) {
 	resolved, err := f.resolveQuickly(name)
 	if content, ok := f.overlay[resolved]; ok {
-		return overlaid{name: path.Base(resolved), size: int64(len(content))}, nil
+		return described{name: path.Base(resolved), size: int64(len(content)), modified: time.Now()}, nil
 	}
 	if err != nil {
 		if len(f.overlaidIn(resolved, nil)) > 0 {
-			return overlaid{name: path.Base(resolved), mode: fs.ModeDir}, nil
+			return described{name: path.Base(resolved), mode: fs.ModeDir, modified: time.Now()}, nil
 		}
 		return nil, err
 	}
 	f.trace.add(resolved, Probed)
 	if resolved == os.DevNull {
-		return overlaid{name: path.Base(resolved), mode: fs.ModeDevice | fs.ModeCharDevice}, nil
+		return described{name: path.Base(resolved), mode: fs.ModeDevice | fs.ModeCharDevice}, nil
 	}
-	info, err := os.Stat(f.root + resolved)
+	info, err := f.store.stat(resolved)
 	if err != nil {
 		return nil, pathError("stat", name, err)
 	}
@@ -206,7 +170,10 @@ func (f *Files) Readlink(name string) (string, error) {
 		return "", pathError("readlink", name, err)
 	}
 	link := path.Join(folder, path.Base(name))
-	target, err := os.Readlink(f.root + link)
+	target, err := f.store.readlink(link)
+	if err == nil && target == "" {
+		err = syscall.EINVAL
+	}
 	if err != nil {
 		return "", pathError("readlink", name, err)
 	}
@@ -220,14 +187,11 @@ func (f *Files) Changed(resolved string, moved bool) (time.Time, error) {
 	if _, ok := f.overlay[resolved]; ok {
 		return time.Now(), nil
 	}
-	var stat unix.Stat_t
-	if err := unix.Lstat(f.root+resolved, &stat); err != nil {
+	changed, err := f.store.changed(resolved, moved)
+	if err != nil {
 		return time.Time{}, pathError("stat", resolved, err)
 	}
-	if moved && stat.Ctim.Nano() > stat.Mtim.Nano() {
-		return time.Unix(stat.Ctim.Unix()), nil
-	}
-	return time.Unix(stat.Mtim.Unix()), nil
+	return changed, nil
 }
 
 // Locate returns where a file of the node lies on this machine, for the
@@ -247,7 +211,7 @@ func (f *Files) overlaidIn(folder string, onDisk []fs.DirEntry) []fs.DirEntry {
 		if !ok || slices.ContainsFunc(onDisk, named) || slices.ContainsFunc(added, named) {
 			continue
 		}
-		info := overlaid{name: first, size: int64(len(content))}
+		info := described{name: first, size: int64(len(content)), modified: time.Now()}
 		if deeper {
 			info.mode = fs.ModeDir
 		}
@@ -256,19 +220,20 @@ func (f *Files) overlaidIn(folder string, onDisk []fs.DirEntry) []fs.DirEntry {
 	return added
 }
 
-// overlaid describes a file that is not on disk.
-type overlaid struct {
-	name string
-	size int64
-	mode fs.FileMode
+// described stands for a file that is not on disk.
+type described struct {
+	modified time.Time
+	name     string
+	size     int64
+	mode     fs.FileMode
 }
 
-func (o overlaid) Name() string       { return o.name }
-func (o overlaid) Size() int64        { return o.size }
-func (o overlaid) Mode() fs.FileMode  { return o.mode | 0o644 }
-func (o overlaid) ModTime() time.Time { return time.Now() }
-func (o overlaid) IsDir() bool        { return o.mode.IsDir() }
-func (o overlaid) Sys() any           { return nil }
+func (o described) Name() string       { return o.name }
+func (o described) Size() int64        { return o.size }
+func (o described) Mode() fs.FileMode  { return o.mode | 0o644 }
+func (o described) ModTime() time.Time { return o.modified }
+func (o described) IsDir() bool        { return o.mode.IsDir() }
+func (o described) Sys() any           { return nil }
 
 // pathError restates err with the node's path, so that the root never shows.
 func pathError(op, name string, err error) error {

@@ -103,6 +103,8 @@ type Kubelet struct {
 	Current, Next KubeletConfig
 	// NotJoined is set while the kubelet waits for its first config.
 	NotJoined bool
+	// Standalone is set for a kubelet without a kubeconfig: no API server knows its node.
+	Standalone bool
 	// TurnsSwapOff and MakesCgroups tell what its unit does before each start.
 	TurnsSwapOff, MakesCgroups bool
 }

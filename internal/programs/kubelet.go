@@ -106,6 +106,8 @@ func (c *collection) collectKubelet() launcher {
 	}
 	c.noteUnreadable("the kubelet", k.Next.Problems)
 	c.makeKubeletRemediesLast(&k.Next)
+	// The distributions whose versions are read apart pass a kubeconfig out of sight.
+	k.Standalone = !found.versioned && lacksKubeconfig(found.current) && lacksKubeconfig(found.next)
 
 	for _, line := range c.preparations(found.site) {
 		k.TurnsSwapOff = k.TurnsSwapOff || strings.Contains(line.Text, "swapoff")
@@ -117,6 +119,10 @@ func (c *collection) collectKubelet() launcher {
 		c.gap("the kubelet's configuration", "this node has not joined a cluster yet: "+k.Next.Problems[absent].String(), true)
 	}
 	return found
+}
+
+func lacksKubeconfig(s start) bool {
+	return s.hidden == "" && !slices.ContainsFunc(s.Args, func(arg node.Word) bool { return strings.HasPrefix(arg.Text, "--kubeconfig") })
 }
 
 // hasJoined looks for what a join leaves besides the kubelet's config. It opens

@@ -1,0 +1,107 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// disk is the store under a folder of this machine, which is "" for "/".
+type disk string
+
+func (d disk) readlink(name string) (string, error) {
+	target, err := os.Readlink(string(d) + name)
+	switch {
+	case errors.Is(err, syscall.EINVAL):
+		return "", nil
+	case Missing(err) && d.isSealed(path.Dir(name)):
+		return "", syscall.EACCES
+	}
+	return target, err
+}
+
+func (d disk) stat(name string) (fs.FileInfo, error) { return os.Stat(string(d) + name) }
+
+func (d disk) list(name string) ([]fs.DirEntry, error) {
+	entries, err := os.ReadDir(string(d) + name + "/")
+	if err == nil && len(entries) == 0 && d.isSealed(name) {
+		return nil, syscall.EACCES
+	}
+	return entries, err
+}
+
+func (d disk) changed(name string, moved bool) (time.Time, error) {
+	var stat unix.Stat_t
+	if err := unix.Lstat(string(d)+name, &stat); err != nil {
+		return time.Time{}, err
+	}
+	if moved && stat.Ctim.Nano() > stat.Mtim.Nano() {
+		return time.Unix(stat.Ctim.Unix()), nil
+	}
+	return time.Unix(stat.Mtim.Unix()), nil
+}
+
+func (d disk) read(name string, limit int64) ([]byte, error) {
+	located := string(d) + name
+	// Look before opening: opening a device can have effects, and a FIFO blocks.
+	var stat unix.Stat_t
+	if err := unix.Stat(located, &stat); err != nil {
+		return nil, err
+	}
+	tooLarge := func() error { return fmt.Errorf("%w (over %d MiB)", ErrTooLarge, limit>>20) }
+	switch {
+	case sealed(stat.Mode) && stat.Size == 0:
+		return nil, syscall.EACCES
+	case stat.Mode&unix.S_IFMT == unix.S_IFDIR:
+		return nil, syscall.EISDIR
+	case stat.Mode&unix.S_IFMT != unix.S_IFREG:
+		return nil, ErrNotRegular
+	case stat.Size > limit:
+		return nil, tooLarge()
+	}
+	// Not os.Open: its poller costs more system calls than the read itself.
+	fd, err := unix.Open(located, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = unix.Close(fd) }()
+	content, err := io.ReadAll(io.LimitReader(descriptor(fd), limit+1))
+	if int64(len(content)) > limit {
+		return nil, tooLarge()
+	}
+	return content, err
+}
+
+type descriptor int
+
+func (d descriptor) Read(buffer []byte) (int, error) {
+	for {
+		n, err := unix.Read(int(d), buffer)
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return 0, err
+		case n == 0:
+			return 0, io.EOF
+		default:
+			return n, nil
+		}
+	}
+}
+
+// sealed recognizes the stand-in that a sandbox (systemd's InaccessiblePaths=)
+// mounts over a path. With CAP_DAC_READ_SEARCH it reads as empty, which would
+// pass for "no config, so the defaults apply".
+func sealed(mode uint32) bool { return mode&0o777 == 0 }
+
+func (d disk) isSealed(name string) bool {
+	var stat unix.Stat_t
+	return unix.Stat(string(d)+name, &stat) == nil && sealed(stat.Mode)
+}
