@@ -1,13 +1,35 @@
 GO ?= go
-VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
-LDFLAGS := -s -w -X github.com/cgdoctor/cgdoctor/internal/buildinfo.stamped=$(VERSION)
+# Go derives the version from git, as in a plain "go install". Give one for
+# sources that have no history.
+VERSION =
+ARCHES = amd64 arm64
+IMAGE = localhost/cgdoctor:latest
+BIN = bin
+DIST = dist
+
+# Where git has an answer, take it even if GOFLAGS says not to ask.
+COMMIT_TIME := $(shell test -e .git && git log -1 --format=%ct 2>/dev/null)
+SOURCE_DATE_EPOCH ?= $(or $(COMMIT_TIME),$(shell date +%s))
+export GO SOURCE_DATE_EPOCH
+LDFLAGS := -s -w$(if $(VERSION), -X github.com/cgdoctor/cgdoctor/internal/buildinfo.stamped=$(VERSION))
 # This leaves out gRPC's tracing page, and the template engines that it needs.
 TAGS := grpcnotrace
+COMPILE = CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=$(if $(COMMIT_TIME),auto,false) -tags $(TAGS) -ldflags '$(LDFLAGS)'
 
-.PHONY: build demo test race lint generate lab lab-full install
+PROGRAM = $(BIN)/cgdoctor
+CROSS_BUILDS = $(ARCHES:%=$(BIN)/linux-%/cgdoctor)
+
+.PHONY: all build manuals demo test test-alerts race lint generate lab lab-full install dist packages image $(CROSS_BUILDS)
+
+all: build manuals
 
 build:
-	CGO_ENABLED=0 $(GO) build -trimpath -tags $(TAGS) -ldflags '$(LDFLAGS)' -o bin/cgdoctor ./cmd/cgdoctor
+	$(COMPILE) -o $(PROGRAM) ./cmd/cgdoctor
+
+# Man pages, shell completions and the journal catalog.
+manuals:
+	rm -rf $(BIN)/manuals
+	$(GO) run ./internal/release files $(BIN)/manuals
 
 # The node is broken on purpose, so exit status 1 is the success.
 demo: build
@@ -16,6 +38,11 @@ demo: build
 
 test:
 	$(GO) test ./...
+
+# Needs promtool.
+test-alerts:
+	promtool check rules --lint-fatal deploy/prometheus/alerts.yaml
+	promtool test rules deploy/prometheus/alerts_test.yaml
 
 race:
 	$(GO) test -race ./...
@@ -37,7 +64,31 @@ lab-full: build
 	$(GO) test -tags lab,labfull -count=1 -timeout 180m -v ./lab/...
 
 install:
-	@test -x bin/cgdoctor || { echo 'run "make" first'; exit 1; }
-	install -D bin/cgdoctor $(DESTDIR)/usr/bin/cgdoctor
+	@test -x $(PROGRAM) && test -d $(BIN)/manuals || { echo 'run "make" first'; exit 1; }
+	install -D $(PROGRAM) $(DESTDIR)/usr/bin/cgdoctor
 	install -D -m 644 deploy/systemd/cgdoctor.service $(DESTDIR)/usr/lib/systemd/system/cgdoctor.service
+	install -D -m 644 deploy/systemd/cgdoctor.sysusers $(DESTDIR)/usr/lib/sysusers.d/cgdoctor.conf
+	install -D -m 644 LICENSE $(DESTDIR)/usr/share/doc/cgdoctor/LICENSE
+	find $(BIN)/manuals -type f -printf '%P\n' | xargs -I{} install -D -m 644 $(BIN)/manuals/{} $(DESTDIR)/usr/{}
 	test -e $(DESTDIR)/etc/default/cgdoctor || install -D -m 644 deploy/systemd/cgdoctor.default $(DESTDIR)/etc/default/cgdoctor
+
+$(CROSS_BUILDS): $(BIN)/linux-%/cgdoctor:
+	GOOS=linux GOARCH=$* $(COMPILE) -o $@ ./cmd/cgdoctor
+
+# Packages and the image take their version from the program, so they cannot disagree with it.
+BUILT_VERSION = $(lastword $(shell $(PROGRAM) --version))
+
+dist: packages image
+	cd $(DIST) && sha256sum cgdoctor* >SHA256SUMS
+
+packages: build manuals $(CROSS_BUILDS)
+	mkdir -p $(DIST)
+	rm -f $(DIST)/cgdoctor*.deb $(DIST)/cgdoctor*.rpm $(DIST)/cgdoctor*.tar.gz
+	set -e; for arch in $(ARCHES); do \
+		stage=$(BIN)/linux-$$arch; rm -rf $$stage/root; \
+		$(MAKE) --silent install PROGRAM=$$stage/cgdoctor DESTDIR=$$stage/root; \
+		deploy/packages/build.sh $$stage '$(BUILT_VERSION)' $$arch $(DIST); \
+	done
+
+image: build $(CROSS_BUILDS)
+	$(GO) run ./internal/release image $(DIST)/cgdoctor-image.tar $(IMAGE) '$(BUILT_VERSION)' LICENSE $(CROSS_BUILDS)

@@ -3,7 +3,7 @@ package buildinfo
 
 import "runtime/debug"
 
-// stamped is set by the Makefile, through the linker.
+// stamped is set by "make VERSION=...", through the linker.
 var stamped string
 
 // Version returns the stamped version, else the one that Go derived from git,
