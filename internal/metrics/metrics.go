@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/cgdoctor/cgdoctor/internal/buildinfo"
+	"github.com/cgdoctor/cgdoctor/internal/node"
 	"github.com/cgdoctor/cgdoctor/internal/printable"
 	"github.com/cgdoctor/cgdoctor/internal/report"
 )
@@ -41,8 +42,14 @@ var (
 func Handler(current func() report.Report) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector(current), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), goroutines)
-	// Compressors cost more memory than the few kilobytes that they save.
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError})
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+		// Compressors cost more memory than the few kilobytes that they save.
+		DisableCompression: true,
+		// Scrapes that overlap share one report, as the daemon's memory is capped.
+		CoalesceGather: true,
+		// Two names can print alike, and a repeated series must not cost the scrape.
+		ErrorHandling: promhttp.ContinueOnError,
+	})
 }
 
 var goroutines = prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "go_goroutines", Help: "Goroutines that exist."},
@@ -81,15 +88,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	if r.Swap.Devices != nil {
 		gauge(swapDevices, float64(len(r.Swap.Devices)))
 	}
-	// After a change of driver, one pod has a cgroup in each tree.
-	swap := map[[3]string]uint64{}
-	for _, pod := range r.Pods {
-		if pod.SwapBytes.Known {
-			swap[[3]string{pod.Namespace, pod.Name, pod.UID}] += pod.SwapBytes.Value
+	for labels, bytes := range swapByPod(r.Pods) {
+		if bytes.Known {
+			gauge(podSwap, float64(bytes.Value), labels[:]...)
 		}
-	}
-	for labels, bytes := range swap {
-		gauge(podSwap, float64(bytes), labels[:]...)
 	}
 	for _, source := range r.Sources {
 		gauge(sourceUp, truth(source.Working), string(source.Name))
@@ -99,6 +101,18 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 			send(prometheus.CounterValue, unattributed, float64(counts.UnattributedPages))
 		}
 	}
+}
+
+// swapByPod sums by namespace, name and UID: after a change of driver, one pod
+// has a cgroup in each tree. A sum with an unknown part is unknown.
+func swapByPod(pods []report.Pod) map[[3]string]node.Bytes {
+	sums := map[[3]string]node.Bytes{}
+	for _, pod := range pods {
+		labels := [3]string{pod.Namespace, pod.Name, pod.UID}
+		sum, seen := sums[labels]
+		sums[labels] = node.Bytes{Value: sum.Value + pod.SwapBytes.Value, Known: pod.SwapBytes.Known && (sum.Known || !seen)}
+	}
+	return sums
 }
 
 func truth(holds bool) float64 {

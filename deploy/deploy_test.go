@@ -1,0 +1,173 @@
+package deploy
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/cgdoctor/cgdoctor/internal/api"
+	"github.com/cgdoctor/cgdoctor/internal/cli"
+	"github.com/cgdoctor/cgdoctor/internal/finding"
+	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/report"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func read(t *testing.T, name string) []byte {
+	t.Helper()
+	content, err := os.ReadFile(name)
+	check(t, err)
+	return content
+}
+
+// pluginFile is a config of node-problem-detector's custom plugin monitor.
+type pluginFile struct {
+	Plugin, Source string
+	PluginConfig   struct {
+		InvokeInterval    string `json:"invoke_interval"`
+		Timeout           string
+		MaxOutputLength   int `json:"max_output_length"`
+		Concurrency       int
+		UpdateMessages    bool `json:"enable_message_change_based_condition_update"`
+		SkipInitialStatus bool `json:"skip_initial_status"`
+	}
+	Conditions []struct{ Type, Reason, Message string }
+	Rules      []struct {
+		Type, Condition, Reason, Path string
+		Args                          []string
+	}
+}
+
+func readPlugin(t *testing.T) (plugin pluginFile) {
+	t.Helper()
+	decoder := json.NewDecoder(bytes.NewReader(read(t, "node-problem-detector/cgdoctor.json")))
+	decoder.DisallowUnknownFields()
+	check(t, decoder.Decode(&plugin))
+	return plugin
+}
+
+func TestPluginFollowsTheProtocol(t *testing.T) {
+	plugin := readPlugin(t)
+	config := plugin.PluginConfig
+	interval, err := time.ParseDuration(config.InvokeInterval)
+	check(t, err)
+	timeout, err := time.ParseDuration(config.Timeout)
+	check(t, err)
+	if plugin.Plugin != "custom" || plugin.Source == "" || timeout*time.Duration(len(plugin.Rules)) > interval*time.Duration(config.Concurrency) {
+		t.Errorf("want a custom plugin with a source, whose rules fit their interval: %+v", plugin)
+	}
+	if !config.SkipInitialStatus || !config.UpdateMessages {
+		t.Error("a condition must not be healthy before it is checked, nor keep an old finding's message")
+	}
+	// Two rules for a condition overwrite each other, and a temporary rule warns at every run.
+	if len(plugin.Rules) != len(plugin.Conditions) {
+		t.Fatal("want one rule for each condition")
+	}
+	for i, rule := range plugin.Rules {
+		condition := plugin.Conditions[i]
+		if rule.Type != "permanent" || rule.Condition != condition.Type || rule.Reason == condition.Reason || rule.Path != "/usr/bin/cgdoctor" {
+			t.Errorf("the rule %+v does not suit the condition %+v", rule, condition)
+		}
+	}
+}
+
+// conditions runs each rule as node-problem-detector would, and returns the
+// conditions that are not False.
+func conditions(t *testing.T, socket string) (standing []string) {
+	t.Helper()
+	plugin := readPlugin(t)
+	for _, rule := range plugin.Rules {
+		var stdout strings.Builder
+		status := cli.Run(t.Context(), append(rule.Args, "--socket", socket), &stdout, io.Discard)
+		if message := stdout.String(); len(message) > plugin.PluginConfig.MaxOutputLength || !regexp.MustCompile(`^[ -~]+\n$`).MatchString(message) {
+			t.Errorf("%s has the message %q", rule.Condition, message)
+		}
+		if status == 1 {
+			standing = append(standing, rule.Condition+"=True")
+		} else if status != 0 {
+			standing = append(standing, rule.Condition+"=Unknown")
+		}
+	}
+	return standing
+}
+
+// daemonReporting serves one report, and returns the socket.
+func daemonReporting(t *testing.T, r report.Report) string {
+	t.Helper()
+	socket := filepath.Join(t.TempDir(), "s")
+	listener, err := api.Listen(socket)
+	check(t, err)
+	handler := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(r) })
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
+	server.Start()
+	t.Cleanup(server.Close)
+	return socket
+}
+
+func TestPluginConditions(t *testing.T) {
+	expect := func(what, socket string, want ...string) {
+		t.Helper()
+		if got := conditions(t, socket); !slices.Equal(got, want) {
+			t.Errorf("%s gives %v, want %v", what, got, want)
+		}
+	}
+	byArea := map[finding.Area]string{finding.DriverArea: "CgroupDriverProblem", finding.SwapArea: "SwapProblem", finding.CgroupArea: "CgroupProblem"}
+	for _, kind := range finding.Kinds {
+		f := finding.Finding{ID: kind.ID, Severity: finding.Warning, Summary: strings.Repeat("größer\n", 20)}
+		expect(string(kind.ID), daemonReporting(t, report.Report{Findings: []finding.Finding{f}}), byArea[kind.Area]+"=True")
+	}
+	expect("a healthy node", daemonReporting(t, report.Report{}))
+	expect("unread swap", daemonReporting(t, report.Report{Unknown: []node.Gap{{What: "swap", Blocking: true, Area: "swap"}}}), "SwapProblem=Unknown")
+	expect("no daemon", t.TempDir()+"/none", "CgroupDriverProblem=Unknown", "SwapProblem=Unknown", "CgroupProblem=Unknown")
+}
+
+func TestDaemonSetAgreesWithTheFlagsAndTheUnit(t *testing.T) {
+	type container struct {
+		Args  []string
+		Ports []struct {
+			Number int `yaml:"containerPort"`
+		}
+		Security struct {
+			Privileged   bool
+			Capabilities struct{ Add, Drop []string }
+		} `yaml:"securityContext"`
+	}
+	var daemonSet struct {
+		Spec struct {
+			Template struct {
+				Spec struct{ Containers []container }
+			}
+		}
+	}
+	check(t, yaml.Unmarshal(read(t, "kubernetes/daemonset.yaml"), &daemonSet))
+	c := daemonSet.Spec.Template.Spec.Containers[0]
+
+	command, flags, err := cli.NewCommand().Find(c.Args)
+	check(t, err)
+	check(t, command.ParseFlags(flags))
+	if address, _ := command.Flags().GetString("metrics-address"); address != ":"+strconv.Itoa(c.Ports[0].Number) {
+		t.Errorf("the daemon listens on %q, and the pod declares %v", address, c.Ports)
+	}
+	bound := "\nCapabilityBoundingSet=CAP_" + strings.Join(c.Security.Capabilities.Add, " CAP_") + "\n"
+	if c.Security.Privileged || !slices.Equal(c.Security.Capabilities.Drop, []string{"ALL"}) || !bytes.Contains(read(t, "systemd/cgdoctor.service"), []byte(bound)) {
+		t.Errorf("the pod should have the unit's capabilities alone: %+v", c.Security)
+	}
+}

@@ -1,0 +1,79 @@
+groups:
+  - name: cgdoctor-findings
+    rules:
+      # The waits let a planned change pass through its half-done states.
+      - alert: CgdoctorNodeBroken
+        expr: cgdoctor_finding{severity="critical", ignored="false"}
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }}: {{ $labels.id }} ({{ $labels.subject }})"
+          description: Run "cgdoctor status" on the node for the cause and the cure.
+
+      - alert: CgdoctorNodeAtRisk
+        expr: cgdoctor_finding{severity="warning", ignored="false", id!="pod-swapping"}
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }}: {{ $labels.id }} ({{ $labels.subject }})"
+          description: Run "cgdoctor status" on the node before anything there restarts.
+
+      # No wait: the kernel saw the pages go out, and the pod may not last.
+      - alert: CgdoctorPodSwapping
+        expr: cgdoctor_finding{severity="warning", ignored="false", id="pod-swapping"}
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }}: {{ $labels.subject }} holds swap against the kubelet's policy"
+          description: Run "cgdoctor swap" on the node for the amounts and the limits.
+
+  # Silence from the rules above means nothing while one of these fires.
+  - name: cgdoctor-health
+    rules:
+      - alert: CgdoctorDown
+        expr: up{job="cgdoctor"} == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }}: cgdoctor does not answer"
+          description: A driver mismatch can keep its own pod from starting. Run "cgdoctor check" on the node.
+
+      - alert: CgdoctorAbsent
+        expr: absent(up{job="cgdoctor"})
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: no node is scraped as the job "cgdoctor"
+          description: Check the scrape config and its job name.
+
+      - alert: CgdoctorNoVerdict
+        expr: cgdoctor_verdict{verdict="unknown"} == 1
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }}: cgdoctor cannot judge the node"
+          description: Run "cgdoctor status" on the node to see what it could not read.
+
+      - alert: CgdoctorSourceDown
+        expr: cgdoctor_source_up == 0
+        for: 30m
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.instance }}: cgdoctor works without its source {{ $labels.source }}"
+          description: Findings may come later. "cgdoctor status" on the node says why, and what stands in.
+
+      # A single burst is made good by a rescan.
+      - alert: CgdoctorDroppingEvents
+        expr: rate(cgdoctor_ebpf_dropped_events_total[5m]) > 0
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.instance }}: cgdoctor keeps losing kernel events"
+          description: Each loss costs a rescan. Raise --ring-buffer-bytes.

@@ -1,0 +1,114 @@
+rule_files: [alerts.yaml]
+evaluation_interval: 1m
+
+tests:
+  - name: a healthy node, with ignored and informative findings, is silent
+    interval: 1m
+    input_series:
+      - {series: 'up{job="cgdoctor", instance="a"}', values: 1x60}
+      - {series: 'cgdoctor_verdict{instance="a", verdict="healthy"}', values: 1x60}
+      - {series: 'cgdoctor_verdict{instance="a", verdict="unknown"}', values: 0x60}
+      - {series: 'cgdoctor_source_up{instance="a", source="ebpf"}', values: 1x60}
+      - {series: 'cgdoctor_ebpf_dropped_events_total{instance="a"}', values: 7x60}
+      - {series: 'cgdoctor_finding{instance="a", id="driver-mismatch", subject="node", severity="critical", ignored="true"}', values: 1x60}
+      - {series: 'cgdoctor_finding{instance="a", id="pod-can-swap", subject="jobs/x", severity="warning", ignored="true"}', values: 1x60}
+      - {series: 'cgdoctor_finding{instance="a", id="pod-swapping", subject="jobs/x", severity="warning", ignored="true"}', values: 1x60}
+      - {series: 'cgdoctor_finding{instance="a", id="pod-swapping", subject="jobs/y", severity="info", ignored="false"}', values: 1x60}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 60m, exp_samples: []}
+
+  - name: a critical finding fires after its wait, and ends with its series
+    interval: 1m
+    input_series:
+      - {series: 'cgdoctor_finding{instance="a", id="driver-mismatch", subject="node", severity="critical", ignored="false"}', values: 1x4 stale}
+    alert_rule_test:
+      - {alertname: CgdoctorNodeBroken, eval_time: 1m}
+      - alertname: CgdoctorNodeBroken
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {instance: a, id: driver-mismatch, subject: node, severity: critical, ignored: "false"}
+            exp_annotations:
+              summary: "a: driver-mismatch (node)"
+              description: Run "cgdoctor status" on the node for the cause and the cure.
+      - {alertname: CgdoctorNodeBroken, eval_time: 5m}
+
+  - name: a swapping pod fires at once and only once, and other warnings wait
+    interval: 1m
+    input_series:
+      - {series: 'cgdoctor_finding{instance="a", id="pod-swapping", subject="shop/web", severity="warning", ignored="false"}', values: 1x20}
+      - {series: 'cgdoctor_finding{instance="b", id="swap-returns-at-boot", subject="node", severity="warning", ignored="false"}', values: 1x20}
+    alert_rule_test:
+      - alertname: CgdoctorPodSwapping
+        eval_time: 0m
+        exp_alerts:
+          - exp_labels: {instance: a, id: pod-swapping, subject: shop/web, severity: warning, ignored: "false"}
+            exp_annotations:
+              summary: "a: shop/web holds swap against the kubelet's policy"
+              description: Run "cgdoctor swap" on the node for the amounts and the limits.
+      - {alertname: CgdoctorNodeAtRisk, eval_time: 14m}
+      - alertname: CgdoctorNodeAtRisk
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {instance: b, id: swap-returns-at-boot, subject: node, severity: warning, ignored: "false"}
+            exp_annotations:
+              summary: "b: swap-returns-at-boot (node)"
+              description: Run "cgdoctor status" on the node before anything there restarts.
+
+  - name: a daemon that is down, blind or degraded does not pass for a healthy node
+    interval: 1m
+    input_series:
+      - {series: 'up{job="cgdoctor", instance="a"}', values: 0x30}
+      - {series: 'up{job="cgdoctor", instance="restarted"}', values: 1x7 0 0 1x20}
+      - {series: 'up{job="other", instance="a"}', values: 0x30}
+      - {series: 'cgdoctor_verdict{instance="b", verdict="unknown"}', values: 1x30}
+      - {series: 'cgdoctor_source_up{instance="c", source="ebpf"}', values: 0x30}
+    alert_rule_test:
+      - alertname: CgdoctorDown
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {job: cgdoctor, instance: a, severity: warning}
+            exp_annotations:
+              summary: "a: cgdoctor does not answer"
+              description: A driver mismatch can keep its own pod from starting. Run "cgdoctor check" on the node.
+      - {alertname: CgdoctorNoVerdict, eval_time: 29m}
+      - alertname: CgdoctorNoVerdict
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {instance: b, verdict: unknown, severity: warning}
+            exp_annotations:
+              summary: "b: cgdoctor cannot judge the node"
+              description: Run "cgdoctor status" on the node to see what it could not read.
+      - alertname: CgdoctorSourceDown
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {instance: c, source: ebpf, severity: info}
+            exp_annotations:
+              summary: "c: cgdoctor works without its source ebpf"
+              description: Findings may come later. "cgdoctor status" on the node says why, and what stands in.
+
+  - name: a job under another name is noticed
+    interval: 1m
+    input_series:
+      - {series: 'up{job="monitoring/cgdoctor", instance="a"}', values: 1x10}
+    alert_rule_test:
+      - alertname: CgdoctorAbsent
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {job: cgdoctor, severity: warning}
+            exp_annotations:
+              summary: no node is scraped as the job "cgdoctor"
+              description: Check the scrape config and its job name.
+
+  - name: steady loss of events fires, and one burst does not
+    interval: 1m
+    input_series:
+      - {series: 'cgdoctor_ebpf_dropped_events_total{instance="steady"}', values: 0+10x20}
+      - {series: 'cgdoctor_ebpf_dropped_events_total{instance="burst"}', values: 0x17 5000x2}
+    alert_rule_test:
+      - alertname: CgdoctorDroppingEvents
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {instance: steady, severity: info}
+            exp_annotations:
+              summary: "steady: cgdoctor keeps losing kernel events"
+              description: Each loss costs a rescan. Raise --ring-buffer-bytes.
