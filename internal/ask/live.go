@@ -2,6 +2,7 @@ package ask
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -27,6 +28,11 @@ type Node struct {
 	runtimeMu sync.Mutex
 	asked     runtimeapi.Query
 	said      node.RuntimeAnswer
+	// One that let the time run out is left alone for a while, so that the
+	// next inspections do not wait on it too.
+	silent      runtimeapi.Query
+	silentErr   error
+	silentUntil time.Time
 
 	versions versionCache
 }
@@ -98,11 +104,16 @@ func (n *Node) Runtime(ctx context.Context, query runtimeapi.Query) (node.Runtim
 	if query == n.asked {
 		return n.said, nil
 	}
+	if query == n.silent && time.Now().Before(n.silentUntil) {
+		return node.RuntimeAnswer{}, n.silentErr
+	}
 	ctx, cancel := context.WithTimeout(ctx, n.patience)
 	defer cancel()
 	answer, err := runtimeapi.Ask(ctx, n.files, query)
 	if err == nil {
 		n.asked, n.said = query, answer
+	} else if errors.Is(err, runtimeapi.ErrNoAnswer) {
+		n.silent, n.silentErr, n.silentUntil = query, err, time.Now().Add(n.patience)
 	}
 	return answer, err
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -60,15 +61,21 @@ func (r *request) take() report.Trigger {
 // loop never waits on D-Bus, the runtime or a debounce.
 func (d *Daemon) followConfiguration(ctx context.Context, first collector.Configuration) {
 	last, wait := configured{first, report.ByStartup}, firstRetry
-	for {
-		// No event tells that a service has come as far as its program, that
-		// the runtime now answers, or that a restarted program has lasted.
-		var again <-chan time.Time
-		if starting(last.config.Kubelet.Program) || starting(last.config.Runtime.Program) || last.config.RuntimeErr != nil && d.asker.Live() {
-			again, wait = time.After(wait), min(2*wait, lastRetry)
-		} else if wait = firstRetry; last.config.Settles > 0 {
-			again = time.After(last.config.Settles)
+	// No event tells that a service has come as far as its program, that the
+	// runtime now answers, or that a restarted program has lasted.
+	nextLook := func() <-chan time.Time {
+		config := last.config
+		if starting(config.Kubelet.Program) || starting(config.Runtime.Program) || config.RuntimeErr != nil && d.asker.Live() {
+			delay := min(wait, cmp.Or(config.Settles, wait))
+			wait = min(2*wait, lastRetry)
+			return time.After(delay)
 		}
+		if wait = firstRetry; config.Settles > 0 {
+			return time.After(config.Settles)
+		}
+		return nil
+	}
+	for again := nextLook(); ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -90,6 +97,7 @@ func (d *Daemon) followConfiguration(ctx context.Context, first collector.Config
 		case <-ctx.Done():
 			return
 		case d.configs <- last:
+			again = nextLook()
 		}
 	}
 }

@@ -117,14 +117,15 @@ func (c criClient) ask(ctx context.Context, runtime node.RuntimeName) (node.Runt
 	return answer, nil
 }
 
-var errNoAnswer = errors.New("no answer in time")
+// ErrNoAnswer means that the runtime took the connection and let the time run out.
+var ErrNoAnswer = errors.New("no answer in time")
 
 func plain(err error) error {
 	switch status.Code(err) {
 	case codes.OK:
 		return nil
 	case codes.DeadlineExceeded:
-		return errNoAnswer
+		return ErrNoAnswer
 	}
 	return errors.New(status.Convert(err).Message())
 }

@@ -110,7 +110,7 @@ func TestARuntimeThatNeverAnswers(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 		_, err := Ask(ctx, files, query)
 		cancel()
-		if !errors.Is(err, errNoAnswer) || !strings.HasPrefix(err.Error(), socket+": ") {
+		if !errors.Is(err, ErrNoAnswer) || !strings.HasPrefix(err.Error(), socket+": ") {
 			t.Errorf("%s: got error %v", query.Runtime, err)
 		}
 	}

@@ -55,7 +55,7 @@ func getInfo(ctx context.Context, files *host.Files, socket string, into any) er
 	}
 	response, err := transport.RoundTrip(request)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return errNoAnswer
+		return ErrNoAnswer
 	} else if err != nil {
 		return err
 	}
