@@ -1,7 +1,8 @@
 GO ?= go
-# Go derives the version from git, as in a plain "go install". Give one for
-# sources that have no history.
-VERSION =
+# Without a tag, Go derives the version from git, as in a plain "go install". It
+# caches that by commit, and would miss a tag that was made after a build.
+TAG := $(shell test -e .git && git describe --tags --exact-match --match 'v[0-9]*' 2>/dev/null)
+VERSION := $(if $(TAG),$(TAG)$(if $(shell git status --porcelain),+dirty))
 ARCHES = amd64 arm64
 IMAGE = localhost/cgdoctor:latest
 BIN = bin
