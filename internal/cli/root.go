@@ -57,6 +57,6 @@ cause to the file and line. It never changes the node. Start with "cgdoctor chec
 		return fmt.Errorf("%w; see \"%s --help\"", err, command.CommandPath())
 	})
 	root.AddCommand(checkCommand(), daemonCommand(), statusCommand(), eventsCommand(), explainCommand(),
-		treeCommand(), whoCommand(), swapCommand())
+		treeCommand(), whoCommand(), swapCommand(), fixCommand(), bundleCommand())
 	return root
 }

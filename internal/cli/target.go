@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cgdoctor/cgdoctor/internal/ask"
+	"github.com/cgdoctor/cgdoctor/internal/bundle"
 	"github.com/cgdoctor/cgdoctor/internal/collector"
 	"github.com/cgdoctor/cgdoctor/internal/host"
 	"github.com/cgdoctor/cgdoctor/internal/node"
@@ -26,7 +29,7 @@ type targetFlags struct {
 
 func addTarget(command *cobra.Command) *targetFlags {
 	t, flags := &targetFlags{}, command.Flags()
-	flags.StringVar(&t.root, "root", "/", "read the node's files under this folder, such as /host")
+	flags.StringVar(&t.root, "root", "/", "read the node's files under this folder, such as /host, or from this bundle")
 	flags.Var(versionFlag{&t.options.KubeletVersion}, "kubelet-version", "the kubelet's version, for when it cannot be read")
 	flags.Var(versionFlag{&t.options.RuntimeVersion}, "runtime-version", "the runtime's version, for when it cannot be read")
 	return t
@@ -41,6 +44,9 @@ type target struct {
 }
 
 func (t *targetFlags) open(patience time.Duration) (*target, error) {
+	if info, err := os.Stat(t.root); err == nil && info.Mode().IsRegular() {
+		return t.openBundle()
+	}
 	files, err := host.Open(t.root)
 	if err != nil {
 		return nil, fmt.Errorf("--root: %w", err)
@@ -50,6 +56,17 @@ func (t *targetFlags) open(patience time.Duration) (*target, error) {
 	}
 	live := ask.NewNode(files, patience)
 	return &target{files: files, asker: live, options: t.options, close: live.Close}, nil
+}
+
+func (t *targetFlags) openBundle() (*target, error) {
+	opened, err := bundle.Open(t.root)
+	if err != nil {
+		return nil, fmt.Errorf("--root: %w", err)
+	}
+	options := t.options
+	options.KubeletVersion = cmp.Or(options.KubeletVersion, opened.Options.KubeletVersion)
+	options.RuntimeVersion = cmp.Or(options.RuntimeVersion, opened.Options.RuntimeVersion)
+	return &target{files: opened.Files, asker: opened.Asker, options: options, close: opened.Close}, nil
 }
 
 // inspect reads the node once.

@@ -79,6 +79,10 @@ func (p Plan) ByHand(n *node.Node) Plan {
 
 // Recreates reports whether the steps end every pod and start it anew.
 func (p Plan) Recreates(n *node.Node) bool {
+	// Under the wrong runtime containers come and go, so none may run just now.
+	if p.RecreatePods && p.RestartRuntime && n.Kubelet.Up() && len(n.Tree.Pods) > 0 {
+		return true
+	}
 	// Restarting Docker ends its containers; the other runtimes' outlive theirs.
 	return runsPods(n) && (p.RecreatePods || p.RestartRuntime && n.Runtime.Name == node.Docker)
 }
@@ -89,17 +93,23 @@ func runsPods(n *node.Node) bool {
 	})
 }
 
+// CommandOf returns the shell command that is the whole of a remedy, or "".
+func CommandOf(remedy node.Remedy) string {
+	if command, ok := strings.CutPrefix(remedy.Advice, "run: "); ok {
+		return command
+	}
+	return ""
+}
+
 // Steps spells the plan out in order. With patched, the remedies that have
 // edits count as done.
 func (p Plan) Steps(n *node.Node, patched bool) []Step {
 	var steps, last []Step
 	for _, remedy := range p.Remedies {
-		if remedy.Advice != "" && (!patched || len(remedy.Edits) == 0) {
-			text, command, _ := strings.Cut(remedy.Advice, "run: ")
-			if text != "" {
-				text, command = remedy.Advice, ""
-			}
-			steps = append(steps, Step{Text: cmp.Or(text, "keep it from coming back"), Command: command})
+		if command := CommandOf(remedy); command != "" {
+			steps = append(steps, Step{"keep it from coming back", command})
+		} else if remedy.Advice != "" && (!patched || len(remedy.Edits) == 0) {
+			steps = append(steps, Step{Text: remedy.Advice})
 		}
 		if remedy.Lasting != "" {
 			last = append(last, Step{Text: remedy.Lasting})

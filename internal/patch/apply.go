@@ -17,12 +17,8 @@ const byteOrderMark = "\ufeff"
 // Apply returns the content of each edited file, ready for host.Files.WithOverlay.
 // A file keeps its line endings, and its byte-order mark stays in front.
 func Apply(files *host.Files, edits []node.Edit) (map[string][]byte, error) {
-	byPath := map[string][]node.Edit{}
-	for _, edit := range edits {
-		byPath[edit.Path] = append(byPath[edit.Path], edit)
-	}
 	contents := map[string][]byte{}
-	for name, own := range byPath {
+	for name, own := range groupByPath(edits) {
 		before, err := files.ReadFile(name)
 		if err != nil && !host.Missing(err) {
 			return nil, err
@@ -34,6 +30,14 @@ func Apply(files *host.Files, edits []node.Edit) (map[string][]byte, error) {
 		contents[name] = []byte(after)
 	}
 	return contents, nil
+}
+
+func groupByPath(edits []node.Edit) map[string][]node.Edit {
+	byPath := map[string][]node.Edit{}
+	for _, edit := range edits {
+		byPath[edit.Path] = append(byPath[edit.Path], edit)
+	}
+	return byPath
 }
 
 func applyTo(text string, edits []node.Edit) (string, error) {

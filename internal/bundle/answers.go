@@ -1,0 +1,133 @@
+package bundle
+
+import (
+	"github.com/cgdoctor/cgdoctor/internal/ask"
+	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/systemd"
+	"github.com/cgdoctor/cgdoctor/internal/unitfile"
+)
+
+// answers is ask.Answers as the manifest spells it.
+type answers struct {
+	Live        bool                       `json:"live"`
+	Services    map[string]reply[service]  `json:"services,omitempty"`
+	ActiveUnits map[string]reply[[]string] `json:"activeUnits,omitempty"`
+	Runtimes    map[string]reply[runtime]  `json:"runtimes,omitempty"`
+	Versions    map[string]reply[string]   `json:"versions,omitempty"`
+}
+
+type reply[T any] struct {
+	Value T      `json:"value"`
+	Error string `json:"error,omitempty"`
+}
+
+type service struct {
+	Name             string            `json:"name"`
+	State            string            `json:"state"`
+	SubState         string            `json:"subState"`
+	Restarts         uint32            `json:"restarts"`
+	ExitStatus       int32             `json:"exitStatus"`
+	NeedsReload      bool              `json:"needsReload"`
+	Command          []string          `json:"command,omitempty"`
+	Environment      []string          `json:"environment,omitempty"`
+	EnvironmentFiles []environmentFile `json:"environmentFiles,omitempty"`
+}
+
+type environmentFile struct {
+	Path     string `json:"path"`
+	Optional bool   `json:"optional"`
+}
+
+type runtime struct {
+	Version   string    `json:"version"`
+	Driver    string    `json:"driver"`
+	ToKubelet string    `json:"toKubelet"`
+	NoCRI     bool      `json:"noCRI"`
+	Handlers  []handler `json:"handlers,omitempty"`
+}
+
+type handler struct {
+	Name    string `json:"name"`
+	Type    string `json:"type"`
+	Default bool   `json:"default"`
+	// Driver is empty when it is not known, and Note then says why.
+	Driver string `json:"driver"`
+	Note   string `json:"note,omitempty"`
+}
+
+func answersOf(a ask.Answers) answers {
+	return answers{
+		Live: a.Live, Services: encode(a.Services, serviceOf), ActiveUnits: encode(a.ActiveUnits, same),
+		Runtimes: encode(a.Runtimes, runtimeOf), Versions: encode(a.Versions, node.Version.String),
+	}
+}
+
+func (a answers) restore() ask.Answers {
+	return ask.Answers{
+		Live: a.Live, Services: decode(a.Services, service.restore), ActiveUnits: decode(a.ActiveUnits, same),
+		Runtimes: decode(a.Runtimes, runtime.restore), Versions: decode(a.Versions, versionOf),
+	}
+}
+
+func same(units []string) []string { return units }
+
+func encode[From, To any](replies map[string]ask.Reply[From], convert func(From) To) map[string]reply[To] {
+	encoded := map[string]reply[To]{}
+	for key, r := range replies {
+		encoded[key] = reply[To]{convert(r.Value), r.Error}
+	}
+	return encoded
+}
+
+func decode[From, To any](replies map[string]reply[From], convert func(From) To) map[string]ask.Reply[To] {
+	decoded := map[string]ask.Reply[To]{}
+	for key, r := range replies {
+		decoded[key] = ask.Reply[To]{Value: convert(r.Value), Error: r.Error}
+	}
+	return decoded
+}
+
+// versionOf takes anything but a version for an unknown one.
+func versionOf(text string) node.Version {
+	version, _ := node.ParseVersion(text)
+	return version
+}
+
+func serviceOf(s systemd.Service) service {
+	encoded := service{s.Name, s.State, s.SubState, s.Restarts, s.ExitStatus, s.NeedsReload, s.Command, s.Environment, nil}
+	for _, file := range s.EnvironmentFiles {
+		encoded.EnvironmentFiles = append(encoded.EnvironmentFiles, environmentFile{file.Path, file.Optional})
+	}
+	return encoded
+}
+
+func (s service) restore() systemd.Service {
+	restored := systemd.Service{
+		Unit:    node.Unit{Name: s.Name, State: s.State, SubState: s.SubState, Restarts: s.Restarts, ExitStatus: s.ExitStatus, NeedsReload: s.NeedsReload},
+		Command: s.Command, Environment: s.Environment,
+	}
+	for _, file := range s.EnvironmentFiles {
+		restored.EnvironmentFiles = append(restored.EnvironmentFiles, unitfile.EnvironmentFile{Path: file.Path, Optional: file.Optional})
+	}
+	return restored
+}
+
+func runtimeOf(a node.RuntimeAnswer) runtime {
+	encoded := runtime{a.Version.String(), string(a.Driver), string(a.ToKubelet), a.NoCRI, nil}
+	for _, h := range a.Handlers {
+		encoded.Handlers = append(encoded.Handlers, handler{h.Name, h.Type, h.Default, string(h.Driver.Value), h.Driver.Note})
+	}
+	return encoded
+}
+
+func (r runtime) restore() node.RuntimeAnswer {
+	restored := node.RuntimeAnswer{Version: versionOf(r.Version), Driver: node.Driver(r.Driver), ToKubelet: node.Driver(r.ToKubelet), NoCRI: r.NoCRI}
+	for _, h := range r.Handlers {
+		driver := node.Unknown[node.Driver](h.Note)
+		if h.Driver != "" {
+			driver.Value, driver.From = node.Driver(h.Driver), node.FromRuntime
+		}
+		restored.Handlers = append(restored.Handlers, node.Handler{Name: h.Name, Type: h.Type, Default: h.Default, Driver: driver})
+	}
+	return restored
+}

@@ -1,0 +1,151 @@
+package bundle
+
+import (
+	"context"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cgdoctor/cgdoctor/cgroupfs"
+	"github.com/cgdoctor/cgdoctor/internal/ask"
+	"github.com/cgdoctor/cgdoctor/internal/collector"
+	"github.com/cgdoctor/cgdoctor/internal/containerd"
+	"github.com/cgdoctor/cgdoctor/internal/crio"
+	"github.com/cgdoctor/cgdoctor/internal/docker"
+	"github.com/cgdoctor/cgdoctor/internal/fix"
+	"github.com/cgdoctor/cgdoctor/internal/host"
+	"github.com/cgdoctor/cgdoctor/internal/kubelet"
+	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/programs"
+	"github.com/cgdoctor/cgdoctor/internal/redact"
+	"github.com/cgdoctor/cgdoctor/internal/survey"
+	"github.com/cgdoctor/cgdoctor/internal/systemd"
+)
+
+// capture returns the bundle of a node, and the node as it was when it was read.
+func capture(ctx context.Context, files *host.Files, asker ask.Asker, options programs.Options) (contents, *node.Node) {
+	recorded, record := files.Recorded()
+	traced, trace := recorded.Traced()
+	recording := ask.Record(asker)
+	now, upgraded := readAsCommandsDo(ctx, traced, recording, options)
+
+	s := selection{entries: record.Entries(), used: trace.Paths(), redactor: redact.New()}
+	if hierarchy, err := cgroupfs.Discover(recorded.FS()); err == nil {
+		s.cgroupMounts = append(slices.Clone(hierarchy.V1), hierarchy.Main)
+	}
+	s.redactor.AllowShown(now)
+	s.redactor.AllowShown(upgraded)
+	s.dropUnused()
+	s.allowNames()
+	s.redactFiles()
+	c := contents{answers: recording.Answers, kubeletVersion: options.KubeletVersion, runtimeVersion: options.RuntimeVersion}
+	c.answers.Services = s.redactServices(c.answers.Services)
+
+	// The name of a file that is not there can be a secret that was taken for
+	// a path. So absences are found anew, from the redacted files.
+	c.entries = host.Complete(s.entries, func(files *host.Files) {
+		readAsCommandsDo(ctx, files, &ask.Recording{Answers: c.answers}, options)
+	})
+	return c, now
+}
+
+// readAsCommandsDo touches all that check, with or without an upgrade, fix and
+// the surveys rest on.
+func readAsCommandsDo(ctx context.Context, files *host.Files, asker ask.Asker, options programs.Options) (now, upgraded *node.Node) {
+	config := collector.ReadConfiguration(ctx, files, asker, options)
+	c := collector.New(files)
+	c.Load(config)
+	if s, err := survey.Take(files, config); err == nil { // else the report says why
+		s.Tree()
+		s.Swap()
+	}
+	fix.Prepare(ctx, files, asker, options, nil)
+	options.Upgrade = programs.Upgrade{Kubelet: kubelet.Newest, Runtimes: map[node.RuntimeName]node.Version{
+		node.Containerd: containerd.Newest, node.CRIO: crio.Newest, node.Docker: docker.Newest,
+	}}
+	return c.Node(), collector.Inspect(ctx, files, asker, options)
+}
+
+// selection narrows all that was read down to what may be shared.
+type selection struct {
+	entries      map[string]host.Entry
+	used         map[string]host.Access
+	cgroupMounts []cgroupfs.Mount
+	redactor     *redact.Redactor
+}
+
+var processFolder = regexp.MustCompile(`^/proc/\d+`)
+
+func (s *selection) inCgroups(name string) bool {
+	return slices.ContainsFunc(s.cgroupMounts, func(mount cgroupfs.Mount) bool { return strings.HasPrefix(name+"/", mount.Point+"/") })
+}
+
+func (s *selection) fromKernel(name string) bool {
+	return strings.HasPrefix(name+"/", "/proc/") || s.inCgroups(name)
+}
+
+// dropUnused leaves out what was only searched through: other processes, the
+// content of binaries, and most files of each cgroup.
+func (s *selection) dropUnused() {
+	processes := map[string]bool{"": true}
+	for name := range s.used {
+		processes[processFolder.FindString(name)] = true
+	}
+	for name, entry := range s.entries {
+		if s.used[name]&host.Read == 0 {
+			entry.Content = nil
+		}
+		if s.fromKernel(name) {
+			entry.Modified = time.Time{} // no verdict rests on it
+			if entry.Listing != "" {
+				entry.Listing = host.FolderNames
+			}
+		}
+		s.entries[name] = entry
+		onlyNamed := !entry.Examined && s.fromKernel(name) && (!entry.Type.IsDir() || !s.inCgroups(name))
+		if onlyNamed || host.Missing(entry.Err) || !processes[processFolder.FindString(name)] {
+			delete(s.entries, name)
+		}
+	}
+}
+
+// allowNames lets files go on naming what the bundle holds under that name anyway.
+func (s *selection) allowNames() {
+	for name := range s.used {
+		if entry, held := s.entries[name]; held && (s.inCgroups(name) && entry.Type.IsDir() || !s.fromKernel(name)) {
+			s.redactor.AllowPath(name + " " + entry.Target)
+		}
+	}
+	// A swap device is matched by name with the unit that masks it.
+	for line := range strings.Lines(string(s.entries["/etc/fstab"].Content)) {
+		if fields := strings.Fields(line); len(fields) > 2 && fields[2] == "swap" && fields[0][0] != '#' {
+			s.redactor.Allow(fields[0])
+		}
+	}
+}
+
+func (s *selection) redactFiles() {
+	for _, name := range slices.Sorted(maps.Keys(s.entries)) { // so that the same node gets the same masks
+		entry := s.entries[name]
+		isCounter := s.inCgroups(name) && (isMemoryFile(name) || strings.HasPrefix(path.Base(name), "cgroup."))
+		if len(entry.Content) > 0 && !isCounter {
+			entry.Content = append([]byte{}, s.redactor.File(name, entry.Content)...)
+			s.entries[name] = entry
+		}
+	}
+}
+
+func isMemoryFile(name string) bool { return strings.HasPrefix(path.Base(name), "memory.") }
+
+func (s *selection) redactServices(replies map[string]ask.Reply[systemd.Service]) map[string]ask.Reply[systemd.Service] {
+	redacted := map[string]ask.Reply[systemd.Service]{}
+	for _, name := range slices.Sorted(maps.Keys(replies)) {
+		reply := replies[name]
+		reply.Value.Command, reply.Value.Environment = s.redactor.Words(reply.Value.Command), s.redactor.Words(reply.Value.Environment)
+		redacted[name] = reply
+	}
+	return redacted
+}

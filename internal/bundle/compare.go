@@ -1,0 +1,55 @@
+package bundle
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/cgdoctor/cgdoctor/internal/finding"
+	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/report"
+	"github.com/cgdoctor/cgdoctor/internal/rules"
+)
+
+func reportOn(n *node.Node) report.Report {
+	judgement := rules.Judge(n)
+	r := report.New(n, judgement.Findings, judgement.Gaps)
+	for i := range r.Findings {
+		r.Findings[i].Plan = finding.Plan{} // its edits hold whole lines, which no report shows
+	}
+	return r
+}
+
+// differences says how the bundle's report departs from the node's.
+func differences(onNode, inBundle report.Report) []string {
+	found := []string{}
+	if onNode.Verdict != inBundle.Verdict {
+		found = append(found, fmt.Sprintf("the node's verdict is %s, and the bundle's %s", onNode.Verdict, inBundle.Verdict))
+	}
+	index := func(findings []finding.Finding, key finding.Key) int {
+		return slices.IndexFunc(findings, func(f finding.Finding) bool { return f.Key() == key })
+	}
+	for _, f := range onNode.Findings {
+		if i := index(inBundle.Findings, f.Key()); i < 0 {
+			found = append(found, fmt.Sprintf("only the node has %s for %s", f.ID, f.Subject))
+		} else if !reflect.DeepEqual(f, inBundle.Findings[i]) {
+			found = append(found, fmt.Sprintf("the bundle words %s for %s otherwise", f.ID, f.Subject))
+		}
+	}
+	for _, f := range inBundle.Findings {
+		if index(onNode.Findings, f.Key()) < 0 {
+			found = append(found, fmt.Sprintf("only the bundle has %s for %s", f.ID, f.Subject))
+		}
+	}
+	// A pod's swap moves between the moment it is recorded and the moment it is counted.
+	for _, r := range []*report.Report{&onNode, &inBundle} {
+		r.Verdict, r.Findings, r.Pods = "", nil, slices.Clone(r.Pods)
+		for i := range r.Pods {
+			r.Pods[i].SwapBytes.Value = 0
+		}
+	}
+	if !reflect.DeepEqual(onNode, inBundle) {
+		found = append(found, "the reports differ outside their findings")
+	}
+	return found
+}

@@ -1,0 +1,165 @@
+package bundle
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cgdoctor/cgdoctor/internal/ask"
+	"github.com/cgdoctor/cgdoctor/internal/buildinfo"
+	"github.com/cgdoctor/cgdoctor/internal/collector"
+	"github.com/cgdoctor/cgdoctor/internal/host"
+	"github.com/cgdoctor/cgdoctor/internal/programs"
+	"github.com/cgdoctor/cgdoctor/internal/report"
+)
+
+// placeholder stands in for content that is not held. An empty file would pass
+// for a masked unit, or an empty config, in a bundle that is unpacked by hand.
+const placeholder = "left out of the bundle\n"
+
+// Summary describes a bundle that was written.
+type Summary struct {
+	SchemaVersion int    `json:"schemaVersion"`
+	Path          string `json:"path"`
+	Format        int    `json:"format"`
+	SizeBytes     int64  `json:"sizeBytes"`
+	// Verdict is the node's.
+	Verdict report.Verdict `json:"verdict"`
+	// Differences are where the bundle's report is not the node's.
+	Differences []string `json:"differences"`
+}
+
+// Write bundles a node into a file that does not exist yet. The file appears
+// whole or not at all, and only after it has been read back.
+func Write(ctx context.Context, name string, files *host.Files, asker ask.Asker, options programs.Options) (Summary, error) {
+	summary, err := write(ctx, name, files, asker, options)
+	if errors.Is(err, fs.ErrExist) {
+		return summary, fmt.Errorf("%s exists already, and is not overwritten", name)
+	} else if err != nil {
+		return summary, fmt.Errorf("cannot write %s: %w", name, host.Cause(err))
+	}
+	return summary, nil
+}
+
+func write(ctx context.Context, name string, files *host.Files, asker ask.Asker, options programs.Options) (Summary, error) {
+	if _, err := os.Lstat(name); err == nil {
+		return Summary{}, fs.ErrExist
+	}
+	// Beside the file: a rename needs that, and a debug pod may have no /tmp.
+	folder, err := os.MkdirTemp(filepath.Dir(name), ".cgdoctor-")
+	if err != nil {
+		return Summary{}, err
+	}
+	defer func() { _ = os.RemoveAll(folder) }()
+
+	captured, now := capture(ctx, files, asker, options)
+	draft := filepath.Join(folder, "bundle")
+	size, err := captured.save(draft)
+	if err != nil {
+		return Summary{}, err
+	}
+	opened, err := open(draft, folder)
+	if err != nil {
+		return Summary{}, fmt.Errorf("it could not be read back: %w", err)
+	}
+	want, got := reportOn(now), reportOn(collector.Inspect(ctx, opened.Files, opened.Asker, opened.Options))
+	if ctx.Err() != nil { // the node's answers were cut short
+		return Summary{}, context.Cause(ctx)
+	}
+	return Summary{report.SchemaVersion, name, Format, size, want.Verdict, differences(want, got)}, publish(draft, name)
+}
+
+// publish moves a file to a name that is still free.
+func publish(from, to string) error {
+	err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_NOREPLACE)
+	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOSYS) { // as on NFS
+		return unix.Link(from, to)
+	}
+	return err
+}
+
+func (c contents) save(name string) (size int64, err error) {
+	// The names of pods and units are no business of the machine's other users.
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	if err = c.encode(file); err == nil {
+		size, err = file.Seek(0, io.SeekCurrent)
+	}
+	return size, errors.Join(err, file.Sync(), file.Close())
+}
+
+func (c contents) encode(out io.Writer) error {
+	m := manifest{
+		Format: Format, WrittenBy: "cgdoctor " + buildinfo.Version(), Answers: answersOf(c.answers), Paths: map[string]pathNote{},
+		KubeletVersion: c.kubeletVersion.String(), RuntimeVersion: c.runtimeVersion.String(),
+	}
+	for name, entry := range c.entries {
+		if entry.Examined {
+			m.Paths[spell(name)] = noteOf(entry)
+		}
+	}
+	text, err := json.MarshalIndent(m, "", " ")
+	if err != nil {
+		return err
+	}
+	zipped := gzip.NewWriter(out)
+	archive, now := tar.NewWriter(zipped), time.Now()
+	add := func(name string, entry host.Entry) error {
+		header, body := memberOf(name, entry, now)
+		if err := archive.WriteHeader(header); err != nil {
+			return err
+		}
+		_, err := archive.Write(body)
+		return err
+	}
+	err = add("/"+manifestName, host.Entry{Content: append(text, '\n')})
+	for _, name := range slices.Sorted(maps.Keys(c.entries)) {
+		if entry := c.entries[name]; err == nil && name != "/" && !host.Missing(entry.Err) {
+			err = add(name, entry)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(archive.Close(), zipped.Close())
+}
+
+// memberOf makes a plain file of anything but a folder or a link whose target is known.
+func memberOf(name string, entry host.Entry, now time.Time) (*tar.Header, []byte) {
+	header := &tar.Header{Name: name[1:], Typeflag: tar.TypeReg, Mode: 0o644, ModTime: entry.Modified}
+	if entry.Modified.IsZero() {
+		header.ModTime = now
+	}
+	header.ModTime = header.ModTime.Truncate(time.Second)
+	body := entry.Content
+	switch {
+	case entry.Type.IsDir():
+		header.Name, header.Typeflag, header.Mode, body = header.Name+"/", tar.TypeDir, 0o755, nil
+	case entry.Target != "":
+		target := entry.Target
+		if !path.IsAbs(target) {
+			target = path.Join(path.Dir(name), target)
+		}
+		header.Linkname, _ = filepath.Rel(path.Dir(name), target) // both are absolute
+		header.Typeflag, body = tar.TypeSymlink, nil
+	case body == nil && !entry.Empty:
+		body = []byte(placeholder)
+	}
+	header.Size = int64(len(body))
+	return header, body
+}

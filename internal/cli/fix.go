@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cgdoctor/cgdoctor/internal/finding"
+	"github.com/cgdoctor/cgdoctor/internal/fix"
+	"github.com/cgdoctor/cgdoctor/internal/render"
+)
+
+func fixCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "fix", Short: "Print a patch that cures the findings, and the steps that go with it", Args: cobra.NoArgs,
+		Long: `Print a patch on standard output, and the steps to take after it on standard
+error. A patch is offered only if the node, judged again with it, has lost the
+finding and gained none. Nothing is written or restarted.
+
+The exit status is 0 if the node is healthy or the patch and steps make it so,
+1 if a finding is left to a person, and 2 when there is no verdict.`,
+		Example: "  sudo cgdoctor fix >fix.patch\n  sudo patch -p1 -d / <fix.patch",
+	}
+	var ignores finding.Ignores
+	format, flags := addOutput(command), addTarget(command)
+	addIgnores(command, &ignores)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		opened, err := flags.open(commandPatience)
+		if err != nil {
+			return err
+		}
+		defer opened.close()
+		cure := fix.Prepare(command.Context(), opened.files, opened.asker, opened.options, ignores)
+		if err := show(command, format, cure, func(f fix.Fix, _ render.Style) string { return f.Patch }); err != nil {
+			return err
+		}
+		if !format.isJSON() {
+			if _, err := io.WriteString(command.ErrOrStderr(), cure.Text()); err != nil {
+				return err
+			}
+		}
+		return exitStatus(cure.ExitStatus())
+	}
+	return command
+}

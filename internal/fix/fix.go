@@ -1,0 +1,125 @@
+// Package fix turns a node's findings into a patch and steps, and offers only a
+// patch that it has seen cure them. It writes no file.
+package fix
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/cgdoctor/cgdoctor/internal/ask"
+	"github.com/cgdoctor/cgdoctor/internal/collector"
+	"github.com/cgdoctor/cgdoctor/internal/draft"
+	"github.com/cgdoctor/cgdoctor/internal/finding"
+	"github.com/cgdoctor/cgdoctor/internal/host"
+	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/programs"
+	"github.com/cgdoctor/cgdoctor/internal/redact"
+	"github.com/cgdoctor/cgdoctor/internal/report"
+)
+
+// Fix is the cure for one node. Its JSON is promised, like the report's.
+type Fix struct {
+	SchemaVersion int `json:"schemaVersion"`
+	// Verdict is the node's as it is now.
+	Verdict  report.Verdict `json:"verdict"`
+	Findings []Outcome      `json:"findings"`
+	// Patch is applied first. The line numbers in Steps are those after it.
+	Patch   string         `json:"patch"`
+	Steps   []finding.Step `json:"steps"`
+	Unknown []node.Gap     `json:"unknown"`
+}
+
+// Cure says how a finding ends.
+type Cure string
+
+// The cures. The first two have been verified.
+const (
+	ByPatch Cure = "patch"
+	BySteps Cure = "steps"
+	ByHand  Cure = "manual"
+)
+
+// Outcome is what the fix does about one warning or critical finding.
+type Outcome struct {
+	ID       finding.ID       `json:"id"`
+	Subject  string           `json:"subject"`
+	Severity finding.Severity `json:"severity"`
+	Summary  string           `json:"summary"`
+	Cure     Cure             `json:"cure"`
+	// Why no patch is safe, with ByHand.
+	Why string `json:"why,omitempty"`
+}
+
+// ExitStatus is 0 if the patch and steps are known to leave the node healthy,
+// 1 if a finding is left to a person, and 2 if too little is known.
+func (f Fix) ExitStatus() int {
+	switch {
+	case slices.ContainsFunc(f.Findings, func(o Outcome) bool { return o.Cure == ByHand }):
+		return report.Warning.ExitStatus()
+	case len(f.Findings) == 0:
+		return f.Verdict.ExitStatus()
+	}
+	return report.VerdictOf(nil, f.Unknown).ExitStatus()
+}
+
+// planner holds what stays the same while changes are tried.
+type planner struct {
+	ctx      context.Context
+	files    *host.Files
+	asker    ask.Asker
+	options  programs.Options
+	ignores  finding.Ignores
+	redactor *redact.Redactor
+
+	config collector.Configuration
+	now    state
+}
+
+// Prepare inspects a node, and works out the fix for its warning and critical findings.
+func Prepare(ctx context.Context, files *host.Files, asker ask.Asker, options programs.Options, ignores finding.Ignores) Fix {
+	// Each attempt judges the node again, and must find it as the first one did.
+	files, _ = files.Recorded()
+	p := &planner{ctx: ctx, files: files, asker: ask.Record(asker), options: options, ignores: ignores, redactor: redact.New()}
+	p.config = collector.ReadConfiguration(ctx, files, p.asker, options)
+	p.now = p.judge(load(files, p.config))
+	p.redactor.AllowShown(p.now.node)
+
+	fix := Fix{SchemaVersion: report.SchemaVersion, Verdict: report.VerdictOf(p.now.Findings, p.now.Gaps), Findings: []Outcome{}}
+	accepted := attempt{change: draft.New(files), pending: p.now, after: p.now}
+	for _, f := range p.now.alarms() {
+		outcome := Outcome{ID: f.ID, Subject: f.Subject, Severity: f.Severity, Summary: f.Summary, Cure: BySteps}
+		tried, err := p.cure(accepted, f.Key())
+		switch {
+		case err != nil:
+			outcome.Cure, outcome.Why = ByHand, err.Error()
+		case len(f.Plan.Edits()) > 0:
+			accepted, outcome.Cure = tried, ByPatch
+		default:
+			accepted = tried
+		}
+		fix.Findings = append(fix.Findings, outcome)
+	}
+	fix.Patch, fix.Steps = accepted.diff, p.steps(accepted, fix.Findings)
+	fix.Unknown = append([]node.Gap{}, accepted.after.Gaps...)
+	return fix
+}
+
+// steps returns what is to be done once the patch is applied.
+func (p *planner) steps(accepted attempt, outcomes []Outcome) []finding.Step {
+	var plan finding.Plan
+	plan.Merge(accepted.plan)
+	for _, outcome := range outcomes {
+		if f, remains := accepted.pending.find(finding.Key{ID: outcome.ID, Subject: outcome.Subject}); remains && outcome.Cure == ByHand {
+			plan.Merge(f.Plan.ByHand(p.now.node))
+		}
+	}
+	for _, edit := range accepted.change.Edits() {
+		if strings.HasPrefix(edit.Path, "/usr/") && !strings.HasPrefix(edit.Path, "/usr/local/") || strings.HasPrefix(edit.Path, "/lib/") {
+			plan.Merge(finding.Plan{Notes: []string{
+				edit.Path + " belongs to a package, whose next upgrade will undo the patch: repeat the change in a copy or drop-in under /etc",
+			}})
+		}
+	}
+	return append([]finding.Step{}, plan.Steps(p.now.node, true)...)
+}

@@ -1,0 +1,53 @@
+package fix
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cgdoctor/cgdoctor/internal/finding"
+	"github.com/cgdoctor/cgdoctor/internal/printable"
+	"github.com/cgdoctor/cgdoctor/internal/report"
+)
+
+// Text is all that goes with the patch, for a person. No line is wrapped, so
+// that a command can be copied.
+func (f Fix) Text() string {
+	var out strings.Builder
+	line := func(format string, args ...any) { out.WriteString(printable.Line(fmt.Sprintf(format, args...)) + "\n") }
+	switch {
+	case f.Verdict == report.Healthy:
+		line("Nothing to fix: the node has no warning or critical finding.")
+	case len(f.Findings) == 0:
+		line("No fix, since there is no verdict.")
+	}
+	for _, outcome := range f.Findings {
+		line("%-8s  %s", strings.ToUpper(string(outcome.Severity)), outcome.Summary)
+		switch outcome.Cure {
+		case ByPatch:
+			line("%10sthe patch and the steps cure this", "")
+		case BySteps:
+			line("%10sthe steps cure this", "")
+		case ByHand:
+			line("%10sno patch is safe: %s", "", outcome.Why)
+		}
+	}
+	for _, gap := range f.Unknown {
+		if gap.Blocking {
+			line("%-8s  %s: %s", "UNKNOWN", gap.What, gap.Why)
+		}
+	}
+	steps := f.Steps
+	if f.Patch != "" {
+		steps = slices.Concat([]finding.Step{{Text: `apply the patch on the node, with "patch -p1 -d /"`}}, steps)
+	}
+	if len(steps) > 0 {
+		line("")
+	}
+	for i, step := range steps {
+		if line("%2d. %s", i+1, step.Text); step.Command != "" {
+			line("      %s", step.Command)
+		}
+	}
+	return out.String()
+}

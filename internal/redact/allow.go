@@ -1,0 +1,109 @@
+package redact
+
+import (
+	"regexp"
+	"strings"
+)
+
+// vocabulary holds, in lower case, the words that cgdoctor's readers look for,
+// and those that commonly share a line with them.
+var vocabulary = setOf(
+	// Values of any format.
+	`true false yes no on off y n null none nan inf str bool int`,
+	// Paths.
+	`bin sbin usr lib lib64 libexec local etc var run opt dev null sys fs proc log home snap current common args default sysconfig
+	conf d yaml yml json toml tmpl env sock sh unix fd tcp kubernetes manifests pki pods disk mapper cni net`,
+	// Units and the wrappers of their commands.
+	`unit service install socket target slice scope description documentation after before wants requires wantedby requiredby
+	multi-user network network-online local-fs type notify simple exec oneshot forking execstart execstartpre execstartpost
+	execreload execstop environment environmentfile unsetenvironment workingdirectory restart always on-failure delegate killmode
+	process mixed infinity export bash dash ash rm swapoff modprobe overlay br_netfilter mkdir options invocation_id
+	cgexec chrt dumb-init hyperkube ionice kubenswrapper nice nohup nsenter numactl prlimit setsid stdbuf systemd-cat taskset
+	tini unshare alias case cd declare eval exit for if read readonly set shift source typeset unset until while`,
+	// Cgroups and swap.
+	`systemd cgroupfs cgroup cgroup2 kubepods system cpu cpuacct cpuset memory pids hugetlb blkio devices freezer all named
+	cgroup_disable cgroup_enable cgroup_memory cgroup_no_v1 unified_cgroup_hierarchy legacy_systemd_cgroup_controller
+	swapaccount fstab zram gpt_auto swap swapfile img sw auto noauto defaults nofail discard errors remount-ro noatime relatime
+	ext4 xfs btrfs vfat tmpfs boot efi mount-point fs-type zram-size`,
+	// The kubelet.
+	`kubelet kubeadm kubeadm-flags config k8s io v1beta1 apiversion kind kubeletconfiguration featuregates nodeswap allalpha allbeta
+	kubeletcgroupdriverfromcri memoryswap noswap limitedswap unlimitedswap cgroupsperqos failcgroupv1 failswapon
+	enforcenodeallocatable kube-reserved system-reserved kube-reserved-compressible system-reserved-compressible remote
+	authentication authorization anonymous webhook enabled mode alwaysallow x509 clusterdns logging enableserver evictionhard
+	kubereserved systemreserved makeiptablesutilchains rotatecertificates serializeimagepulls servertlsbootstrap
+	protectkerneldefaults kubelet_config_dropin_dir_alpha`,
+	// containerd.
+	`containerd version imports plugins disabled_plugins required_plugins cri grpc ttrpc debug metrics timeouts server runtime
+	runtimes images linux runc crun nvidia kata runsc v1 v2 default_runtime untrusted_workload_runtime systemdcgroup
+	systemd_cgroup runtime_engine runtime_root state root temp overlayfs`,
+	// CRI-O.
+	`crio api oci pod cgroup_manager cgroup_driver container_cgroup_manager container_conmon_cgroup container_listen
+	container_config container_config_dir`,
+	// Docker.
+	`docker dockerd cri-dockerd dockershim daemon exec-opt exec-opts native cgroupdriver hosts host live-restore log-opts bridge
+	iptables insecure-registries registry-mirrors storage-opts`,
+	// k3s, RKE2, MicroK8s, and the names in os-release that mark a distribution.
+	`k3s rke2 rancher agent kubelet-arg disable-agent k3s_config_file rke2_config_file kubelite microk8s snap_data snap_common
+	runtime_type id bottlerocket talos rhcos scos raw`,
+)
+
+// harmlessShape matches a digit, a flag's name, a zram device, and the name of a
+// variable that holds flags.
+var harmlessShape = regexp.MustCompile(`^(?:\d?|~|-[[:alpha:]]|-[ceux]+|--[a-z]+\d?(?:[-_][a-z]+\d?)*|zram\d+|[A-Z_]+_(?:ARGS|OPTS|OPTIONS|FLAGS))$`)
+
+// openKeys are the keys and flags whose values are paths, sizes, addresses or
+// choices. They are spelled as by squeeze.
+var openKeys = setOf(
+	`cgroupdriver cgrouproot cgroupsperqos systemcgroups kubeletcgroups runtimecgroups kubereservedcgroup systemreservedcgroup
+	reservedcpus reservedsystemcpus failswapon swapbehavior podlogsdir staticpodpath podmanifestpath rootdir certdir configdir
+	config configfile kubeconfig bootstrapkubeconfig clientcafile containerruntime containerruntimeendpoint imageserviceendpoint
+	podinfracontainerimage hostnameoverride nodeip cloudprovider networkplugin cnibindir cniconfdir clusterdomain clusterdns
+	resolvconf maxpods port readonlyport healthzport healthzbindaddress address cachettl cacheauthorizedttl cacheunauthorizedttl
+	cpumanagerpolicy cpumanagerreconcileperiod evictionpressuretransitionperiod filecheckfrequency httpcheckfrequency
+	imageminimumgcage imagemaximumgcage nodestatusreportfrequency nodestatusupdatefrequency runtimerequesttimeout syncfrequency
+	shutdowngraceperiod shutdowngraceperiodcriticalpods streamingconnectionidletimeout volumestatsaggperiod hairpinmode v
+	imagecredentialproviderconfig imagecredentialproviderbindir containerlogmaxsize containerlogmaxfiles`,
+	`version runtimetype defaultruntimename defaultruntime sandboximage snapshotter binaryname configpath bindir confdir oomscore
+	conmoncgroup monitorcgroup cgroupmanager listen datadir`,
+	`logdriver loglevel maxsize maxfile storagedriver dataroot nofile`,
+	`restartsec startlimitinterval startlimitintervalsec timeoutstartsec limitnofile oomscoreadjust uuid partuuid label pri`,
+)
+
+// openLists take lists of NAME=VALUE, which the API server shows to any reader of nodes.
+var openLists = setOf(`featuregates nodelabels nodelabel registerwithtaints kubereserved systemreserved evictionhard`)
+
+const separator = `^(["']?[ \t]*[=:][ \t]*["']?|[ \t]+)`
+
+// A value must end where its word does, so that no part of "user:password@host" passes.
+var (
+	plainValue = regexp.MustCompile(separator + `((?:unix://)?[\w/][\w./-]*(?::[\w.-]+)?)(?:$|[\s"',\]}\x00])`)
+	listValue  = regexp.MustCompile(separator + `(\w[\w./:,=<%-]*)(?:$|[\s"'\x00])`)
+)
+
+// openValue returns the start of rest that gives an open key its value, or "".
+func openValue(key, rest string) string {
+	pattern := plainValue
+	if name := squeeze(key); openLists[name] {
+		pattern = listValue
+	} else if !openKeys[name] {
+		return ""
+	}
+	match := pattern.FindStringSubmatch(rest)
+	// Only a flag takes the next word, and a lost space can join it to the next flag.
+	if match == nil || strings.TrimSpace(match[1]) == "" && !strings.HasPrefix(key, "--") || strings.Contains(match[2], "--") {
+		return ""
+	}
+	return match[1] + match[2]
+}
+
+var punctuation = strings.NewReplacer("-", "", "_", "")
+
+func squeeze(key string) string { return strings.ToLower(punctuation.Replace(key)) }
+
+func setOf(lists ...string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(strings.Join(lists, " ")) {
+		set[word] = true
+	}
+	return set
+}

@@ -1,0 +1,135 @@
+// Package redact takes out of a node's files every word that is not known to be
+// harmless. It parses no format: punctuation and line breaks stay, so a file
+// keeps its line numbers, its structure and its syntax errors.
+package redact
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	mask = "redacted"
+	// firstNumber keeps a masked number a number, and too long to pass for a real one.
+	firstNumber = 900_000_000
+)
+
+// Redactor masks the words of one node. A word gets the same mask wherever it
+// stands, so variables still match and distinct keys stay distinct. Masks are
+// numbered in order of appearance, and say nothing of the word.
+type Redactor struct {
+	allowed map[string]bool
+	masks   map[string]int
+}
+
+// word is a run of the characters that no format gives a meaning of their own.
+const word = `[\w+@^~\-\x{80}-\x{fefe}\x{ff00}-\x{10ffff}]+`
+
+var (
+	words = regexp.MustCompile(word)
+	// A token is an escape, a specifier of systemd or a word.
+	tokens      = regexp.MustCompile(`\\(?:x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|[0-7]{3}|[\w\\])|%[[:alnum:]]|` + word)
+	quantity    = regexp.MustCompile(`^(?:0[xob][[:xdigit:]_]+|\d[\d_]*(?:[eE][-+]?\d+)?|(?:\d+[nuµm]?[smh])*\d+([nuµm]?[smh]))$`)
+	commentLine = regexp.MustCompile(`^\x{feff}?[ \t]*(?:#!|[#;])`)
+	// Quotes and backslashes stay in a comment, which may really be inside a string.
+	commentText = regexp.MustCompile(`\\.?|[^"'\\\r\n]+`)
+)
+
+// Text returns a file or command line with its other words masked.
+func (r *Redactor) Text(text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		if start := commentLine.FindString(line); start != "" {
+			out.WriteString(start + commentText.ReplaceAllStringFunc(line[len(start):], maskComment))
+		} else {
+			out.WriteString(r.line(line))
+		}
+	}
+	return out.String()
+}
+
+func maskComment(part string) string {
+	switch {
+	case part[0] == '\\':
+		return maskEscape(part)
+	case strings.TrimSpace(part) == "":
+		return part
+	case !utf8.ValidString(part):
+		return " " + mask + "\xff"
+	}
+	return " " + mask
+}
+
+func (r *Redactor) line(line string) string {
+	var out strings.Builder
+	for {
+		at := tokens.FindStringIndex(line)
+		if at == nil {
+			return out.String() + line
+		}
+		token := line[at[0]:at[1]]
+		open := openValue(token, line[at[1]:])
+		out.WriteString(line[:at[0]] + r.token(token) + open)
+		line = line[at[1]+len(open):]
+	}
+}
+
+func (r *Redactor) token(token string) string {
+	switch token[0] {
+	case '\\':
+		return maskEscape(token)
+	case '%':
+		if token[1] <= '9' {
+			return "%0"
+		}
+		return token
+	}
+	// These mark flags, signs, YAML's documents and the prefixes of ExecStart=.
+	bare := strings.TrimLeft(token, "-+@")
+	if r.allows(token) || r.allows(bare) {
+		return token
+	}
+	return token[:len(token)-len(bare)] + r.mask(bare)
+}
+
+func (r *Redactor) allows(word string) bool {
+	return r.allowed[word] || vocabulary[strings.ToLower(word)] || openKeys[squeeze(word)] || openLists[squeeze(word)] ||
+		harmlessShape.MatchString(word)
+}
+
+func (r *Redactor) mask(word string) string {
+	if r.masks[word] == 0 {
+		r.masks[word] = len(r.masks) + 1
+	}
+	if unit := quantity.FindStringSubmatch(word); unit != nil && unit[1] != "" {
+		return strconv.Itoa(firstNumber+r.masks[word]) + "s"
+	} else if unit != nil {
+		return strconv.Itoa(firstNumber + r.masks[word])
+	}
+	masked := mask + strconv.Itoa(r.masks[word])
+	// What a script does before the kubelet starts is told by these.
+	for _, hint := range []string{"cgroup", "swapoff"} {
+		if strings.Contains(word, hint) {
+			masked += hint
+		}
+	}
+	if !utf8.ValidString(word) {
+		masked += "\xff"
+	}
+	return masked
+}
+
+// maskEscape keeps an escape valid or invalid, without the character that it spells.
+func maskEscape(escape string) string {
+	switch {
+	case len(escape) == 1, escape == `\x2d`, escape == `\040`, len(escape) == 2 && strings.Contains("\\\"'/ \t\rabfnrstv$", escape[1:]):
+		return escape
+	case utf8.RuneCountInString(escape) == 2:
+		return `\q`
+	case escape[1] <= '7':
+		return `\077`
+	}
+	return escape[:2] + strings.Repeat("0", len(escape)-4) + "3f"
+}
