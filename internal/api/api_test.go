@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -133,5 +134,36 @@ func TestStatusCodes(t *testing.T) {
 		if response.Code != test.want {
 			t.Errorf("%s %s: got %d, want %d", test.method, test.route, response.Code, test.want)
 		}
+	}
+}
+
+// largeReport does not fit into a socket's buffer.
+type largeReport struct{ twoEvents }
+
+func (largeReport) Report() report.Report {
+	return report.Report{Distribution: strings.Repeat("x", maxUnsentBytes/4)}
+}
+
+func TestClientsThatNeverReadAreCutOffOldestFirst(t *testing.T) {
+	client, _ := serve(t, largeReport{})
+	var stuck []net.Conn
+	for range 8 {
+		conn, err := net.Dial("unix", client.Socket)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = conn.Close() }()
+		_, _ = io.WriteString(conn, "GET /v1/report HTTP/1.0\r\n\r\n")
+		if _, err := conn.Read(make([]byte, 1)); err != nil { // so that they wait in this order
+			t.Fatal(err)
+		}
+		stuck = append(stuck, conn)
+	}
+	var r report.Report
+	if err := client.Get(t.Context(), "/v1/report", &r); err != nil {
+		t.Errorf("a client that reads got error %v", err)
+	}
+	if got, _ := io.Copy(io.Discard, stuck[0]); got >= int64(len(r.Distribution)) {
+		t.Errorf("the oldest client's %d bytes were all kept for it", got)
 	}
 }

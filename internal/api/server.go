@@ -24,8 +24,8 @@ const (
 	maxClients   = 512
 	readDeadline = 5 * time.Second
 	sendDeadline = 10 * time.Second
-	// maxAnswers are prepared at once: each holds a copy of the report.
-	maxAnswers = 4
+	// maxFollowers may stay for ever, so they must leave room for others.
+	maxFollowers = maxClients / 2
 )
 
 // State is what the routes answer from.
@@ -37,9 +37,11 @@ type State interface {
 }
 
 // Monitoring returns the routes that may also be served over TCP.
-func Monitoring(state State) *http.ServeMux {
+func Monitoring(state State) *http.ServeMux { return monitoring(state, new(outbox)) }
+
+func monitoring(state State, out *outbox) *http.ServeMux {
 	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", metrics.Handler(state.Report))
+	routes.Handle("GET /metrics", out.bounded(metrics.Handler(state.Report)))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		if !state.Alive() {
 			http.Error(w, "the main loop has stalled", http.StatusServiceUnavailable)
@@ -52,19 +54,31 @@ func Monitoring(state State) *http.ServeMux {
 
 // Routes returns all the routes of the socket.
 func Routes(state State) *http.ServeMux {
-	slots := make(chan struct{}, maxAnswers)
+	out, followers := new(outbox), make(chan struct{}, maxFollowers)
 	surveyed := func(view func(*survey.Survey, *http.Request) (any, error)) http.Handler {
-		return answer(slots, func(r *http.Request) (any, error) {
+		return out.bounded(answer(func(r *http.Request) (any, error) {
 			s, err := state.Survey()
 			if err != nil {
 				return nil, err
 			}
 			return view(s, r)
-		})
+		}))
 	}
-	routes := Monitoring(state)
-	routes.Handle("GET /v1/report", answer(make(chan struct{}, maxAnswers), func(*http.Request) (any, error) { return state.Report(), nil }))
-	routes.HandleFunc("GET /v1/events", func(w http.ResponseWriter, r *http.Request) { streamEvents(state, w, r) })
+	routes := monitoring(state, out)
+	routes.Handle("GET /v1/report", out.bounded(answer(func(*http.Request) (any, error) { return state.Report(), nil })))
+	routes.HandleFunc("GET /v1/events", func(w http.ResponseWriter, r *http.Request) {
+		follow, _ := strconv.ParseBool(r.URL.Query().Get("follow"))
+		if follow {
+			select {
+			case followers <- struct{}{}:
+				defer func() { <-followers }()
+			default:
+				http.Error(w, "too many clients are following events", http.StatusServiceUnavailable)
+				return
+			}
+		}
+		streamEvents(state, follow, w, r)
+	})
 	routes.Handle("GET /v1/tree", surveyed(func(s *survey.Survey, _ *http.Request) (any, error) { return s.Tree(), nil }))
 	routes.Handle("GET /v1/swap", surveyed(func(s *survey.Survey, _ *http.Request) (any, error) { return s.Swap(), nil }))
 	routes.Handle("GET /v1/who", surveyed(func(s *survey.Survey, r *http.Request) (any, error) {
@@ -78,24 +92,10 @@ func Routes(state State) *http.ServeMux {
 
 var errNoQuery = errors.New("give the PID, cgroup, container or pod as ?q=")
 
-// answer serves a value as JSON. The slot is free again before the client is waited for.
-func answer(slots chan struct{}, value func(*http.Request) (any, error)) http.Handler {
-	prepare := func(r *http.Request) ([]byte, error) {
-		select {
-		case slots <- struct{}{}:
-			defer func() { <-slots }()
-		case <-r.Context().Done():
-			return nil, r.Context().Err()
-		}
-		v, err := value(r)
-		if err != nil {
-			return nil, err
-		}
-		return json.Marshal(v)
-	}
+// answer serves a value as JSON.
+func answer(value func(*http.Request) (any, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, err := prepare(r)
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(sendDeadline))
+		v, err := value(r)
 		switch {
 		case errors.Is(err, survey.ErrNoMatch):
 			http.Error(w, err.Error(), http.StatusNotFound)
@@ -105,14 +105,13 @@ func answer(slots chan struct{}, value func(*http.Request) (any, error)) http.Ha
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 		default:
 			w.Header().Set("Content-Type", "application/json")
-			_, _ = w.Write(append(body, '\n')) // a client that has left is no fault
+			_ = json.NewEncoder(w).Encode(v) // into memory, and of types that always encode
 		}
 	})
 }
 
 // streamEvents writes one JSON object per line.
-func streamEvents(state State, w http.ResponseWriter, r *http.Request) {
-	follow, _ := strconv.ParseBool(r.URL.Query().Get("follow"))
+func streamEvents(state State, follow bool, w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	control, encoder := http.NewResponseController(w), json.NewEncoder(w)
 	_ = control.SetReadDeadline(time.Time{}) // or the server would end a quiet stream

@@ -13,6 +13,9 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/systemd"
 )
 
+// silenceRemembered outlasts one inspection.
+const silenceRemembered = 10 * time.Second
+
 // Node asks a running node. The caller closes it.
 type Node struct {
 	files    *host.Files
@@ -59,7 +62,7 @@ func onBus[T any](ctx context.Context, n *Node, call func(context.Context, *syst
 	n.busMu.Lock()
 	defer n.busMu.Unlock()
 	var value T
-	if n.busErr != nil && time.Since(n.busFailedAt) < n.patience {
+	if n.busErr != nil && time.Since(n.busFailedAt) < silenceRemembered {
 		return value, n.busErr
 	}
 	ctx, cancel := context.WithTimeout(ctx, n.patience)
@@ -113,7 +116,7 @@ func (n *Node) Runtime(ctx context.Context, query runtimeapi.Query) (node.Runtim
 	if err == nil {
 		n.asked, n.said = query, answer
 	} else if errors.Is(err, runtimeapi.ErrNoAnswer) {
-		n.silent, n.silentErr, n.silentUntil = query, err, time.Now().Add(n.patience)
+		n.silent, n.silentErr, n.silentUntil = query, err, time.Now().Add(silenceRemembered)
 	}
 	return answer, err
 }

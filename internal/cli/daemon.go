@@ -7,7 +7,9 @@ import (
 	"math/bits"
 	"net"
 	"net/http"
+	"os/signal"
 	"sync"
+	"syscall"
 	"time"
 
 	sdjournal "github.com/coreos/go-systemd/v22/journal"
@@ -53,6 +55,8 @@ func daemonCommand() *cobra.Command {
 }
 
 func runDaemon(command *cobra.Command, node *target, options daemon.Options, socket, address string) error {
+	signal.Ignore(syscall.SIGPIPE) // standard error is a socket to journald, which may go away
+	daemon.LockMemory()
 	// The listeners come first: a second daemon must end before it alerts.
 	local, err := api.Listen(socket)
 	if err != nil {

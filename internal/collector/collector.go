@@ -115,7 +115,8 @@ func (c *Collector) refresh(scan bool) bool {
 		Counters: c.AllCounters || c.system.Swap.On() || !c.system.Swap.Known, Inodes: c.Inodes,
 	}
 	for _, nested := range c.config.Nested {
-		if nested.Cgroup != "" {
+		// Any pod can name a process "kubelet", and must not drop out of sight by that.
+		if _, isPod := c.hierarchy.Identify(nested.Cgroup); nested.Cgroup != "" && !isPod {
 			options.Foreign = append(options.Foreign, nested.Cgroup)
 		}
 	}

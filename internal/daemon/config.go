@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -19,8 +20,11 @@ const (
 	// fileQuiet is how long files must rest before they are judged: a truncated
 	// containerd config is a valid one that says cgroupfs.
 	fileQuiet = 500 * time.Millisecond
-	// maxUnrest is how long a file that never rests can hold up the rest.
-	maxUnrest = 30 * time.Second
+	// maxUnrest is how long the daemon waits for that before it says so.
+	maxUnrest = 10 * time.Second
+	// maxReadTime is far more than all of a read's deadlines together. Past it
+	// the read is stuck, as on a dead network mount, and the report is going stale.
+	maxReadTime = 5 * time.Minute
 
 	firstRetry = 500 * time.Millisecond
 	lastRetry  = time.Minute
@@ -115,9 +119,14 @@ func (d *Daemon) refreshUnits(ctx context.Context) {
 	}
 }
 
-// readConfiguration reads until the files are at rest and all are watched.
+// readConfiguration reads until the files are at rest and all are watched. If
+// they do not come to rest, it returns the last calm configuration, marked as
+// out of date, and asks for another try.
 func (d *Daemon) readConfiguration(ctx context.Context) collector.Configuration {
-	for began := time.Now(); ; {
+	began := time.Now()
+	d.readingSince.Store(&began)
+	defer d.readingSince.Store(nil)
+	for ctx.Err() == nil {
 		traced, trace := d.files.Traced()
 		readAt := time.Now()
 		config := collector.ReadConfiguration(ctx, traced, d.asker, d.options.Programs)
@@ -125,17 +134,29 @@ func (d *Daemon) readConfiguration(ctx context.Context) collector.Configuration 
 		d.watchedUnits.Store(&config.Units)
 		d.noteRuntime(config)
 		widened := d.watchFiles(paths)
-		restless := d.changedSince(paths, readAt.Add(-fileQuiet))
-		if !restless && !widened || time.Since(began) > maxUnrest || ctx.Err() != nil {
-			return config
-		}
-		if restless {
-			select {
-			case <-ctx.Done():
-			case <-time.After(fileQuiet):
+		if !d.changedSince(paths, readAt.Add(-fileQuiet)) {
+			if d.calm = config; !widened || time.Since(began) > maxUnrest {
+				return config
 			}
+			continue
+		}
+		if readAt.Sub(began) > maxUnrest {
+			break
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(fileQuiet):
 		}
 	}
+	d.reread.make(report.ByFsnotify)
+	outdated := d.calm
+	outdated.Gaps = append(slices.Clip(outdated.Gaps), node.Gap{What: "the present configuration", Why: "its files keep changing", Blocking: true})
+	return outdated
+}
+
+func (d *Daemon) readIsStuck() bool {
+	since := d.readingSince.Load()
+	return since != nil && time.Since(*since) > maxReadTime
 }
 
 // watchable leaves out what inotify cannot see, and what changes with every pod.

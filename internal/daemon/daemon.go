@@ -57,9 +57,11 @@ type Daemon struct {
 	cgroupWatcher *watch.Cgroups
 	followUp      *time.Timer
 	notifier      notifier
+	trimmer       trimmer
 
 	// The configuration's reader owns these.
 	fileWatcher, nameWatcher *watch.Files
+	calm                     collector.Configuration // the last one read from files at rest
 
 	// These carry news to the main loop,
 	kernelEvents                                      chan bpf.Event
@@ -75,10 +77,11 @@ type Daemon struct {
 	watchedUnits  atomic.Pointer[[]string]
 
 	// Any goroutine may read these.
-	snapshot atomic.Pointer[snapshot]
-	lastBeat atomic.Pointer[time.Time]
-	sources  *sources
-	history  history
+	snapshot     atomic.Pointer[snapshot]
+	readingSince atomic.Pointer[time.Time]
+	lastBeat     atomic.Pointer[time.Time]
+	sources      *sources
+	history      history
 }
 
 // Start attaches to the node and reads it once, after which it can be asked
@@ -145,6 +148,9 @@ func (d *Daemon) Run(ctx context.Context) {
 			d.collector.Pods.FollowUp()
 			d.judge(d.cgroupTrigger())
 		case <-d.rescan:
+			if len(d.kernelEvents)+len(d.cgroupEvents) > 0 {
+				d.rescanSoon() // events from before the loss are still to come, and could undo this scan
+			}
 			d.scan(d.cgroupTrigger())
 		case <-poll:
 			d.scan(report.ByPoll)
@@ -155,8 +161,10 @@ func (d *Daemon) Run(ctx context.Context) {
 				d.judge(report.ByPoll)
 			}
 		case now := <-beat:
-			d.lastBeat.Store(&now)
-			d.notifier.alive()
+			if d.trimmer.beat(); !d.readIsStuck() {
+				d.lastBeat.Store(&now)
+				d.notifier.alive()
+			}
 		}
 	}
 }

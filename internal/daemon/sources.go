@@ -33,7 +33,7 @@ func (s *sources) set(name report.SourceName, err error, fallback string) {
 	defer s.mu.Unlock()
 	known := &s.list[slices.IndexFunc(s.list, func(source report.Source) bool { return source.Name == name })]
 	switch {
-	case known.Working == state.Working, name == report.CRI: // a runtime's restarts are no news
+	case known.Working == state.Working && known.Fallback == state.Fallback, name == report.CRI: // a runtime's restarts are no news
 	case state.Working:
 		s.journal.Notice("source %s works again", name)
 	default:

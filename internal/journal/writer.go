@@ -116,7 +116,12 @@ func (w *Writer) run() {
 }
 
 func (w *Writer) admit(item queued) bool {
-	if w.podEntries++; w.podEntries <= podEntriesPerWindow {
+	limit := podEntriesPerWindow
+	if item.priority == sdjournal.PriInfo {
+		limit /= 2 // swapping that policy allows must leave room for a warning
+	}
+	if w.podEntries < limit {
+		w.podEntries++
 		return true
 	}
 	if w.held == (heldBack{}) || item.priority < w.held.worst {

@@ -123,3 +123,18 @@ func TestOneSummaryStandsForAFloodOfPods(t *testing.T) {
 		}
 	})
 }
+
+func TestInfoLeavesRoomForAWarning(t *testing.T) {
+	var stderr strings.Builder
+	w := NewWriter(filepath.Join(t.TempDir(), "absent"), &stderr, false)
+	for range 100 {
+		allowed := swapping("shop/allowed", report.Raised)
+		allowed.Finding.Severity = finding.Info
+		w.Alert(allowed)
+	}
+	w.Alert(swapping("shop/forbidden", report.Raised))
+	w.Close()
+	if !strings.Contains(stderr.String(), "shop/forbidden") {
+		t.Errorf("the warning is missing from:\n%s", &stderr)
+	}
+}

@@ -13,7 +13,7 @@ import (
 
 const (
 	// The kernel reports a new cgroup just before its folder can be seen.
-	visibleAfter = 500 * time.Millisecond
+	visibleAfter = 400 * time.Millisecond
 	// A new container counts as alive this long while it waits for its first process.
 	madeGrace = 15 * time.Second
 	// A swap event counts this long by itself: on v1 the counter can lag by many seconds.
@@ -27,6 +27,12 @@ const (
 // the event, and no event tells that swapped pages have come back.
 type followUp struct{ due, wait time.Duration }
 
+// after returns a follow-up that is due within that long. All that wait equally
+// long fall due together, so that a thousand pods cost one judgement.
+func after(wait time.Duration) followUp {
+	return followUp{due: (sinceBoot() + wait).Truncate(wait / 2), wait: wait}
+}
+
 // sinceBoot is the clock of process start times.
 func sinceBoot() time.Duration {
 	var now unix.Timespec
@@ -38,8 +44,8 @@ func recent(at, within time.Duration) bool { return at != 0 && sinceBoot()-at < 
 
 func (p *pod) touched() {
 	p.built = nil
-	if due := sinceBoot() + firstFollowUp; p.followUp.due == 0 || due < p.followUp.due {
-		p.followUp = followUp{due: due, wait: firstFollowUp}
+	if soon := after(firstFollowUp); p.followUp.due == 0 || soon.due < p.followUp.due {
+		p.followUp = soon
 	}
 }
 
@@ -192,7 +198,7 @@ func (t *Tracker) FollowUp() bool {
 		wait := min(2*p.followUp.wait, lastFollowUp)
 		p.followUp = followUp{}
 		if t.unsettled(p) {
-			p.followUp = followUp{due: now + wait, wait: wait}
+			p.followUp = after(wait)
 		}
 	}
 	return named
@@ -220,7 +226,7 @@ func (t *Tracker) unsettled(p *pod) bool {
 func (t *Tracker) FollowSwapping() {
 	for _, p := range t.pods {
 		if p.followUp.due == 0 && t.unsettled(p) {
-			p.followUp = followUp{due: sinceBoot() + lastFollowUp, wait: lastFollowUp}
+			p.followUp = after(lastFollowUp)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package pods
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -51,8 +52,18 @@ func currentStamp(files *host.Files, options Options) (s stamp) {
 
 // RefreshNames reads the kubelet's log folders again, if they have changed.
 func (t *Tracker) RefreshNames() {
-	if t.hierarchy != nil && (t.names.stamp == stamp{} || t.names.stamp != currentStamp(t.files, t.options)) {
-		t.readNames()
+	before := t.names
+	if t.hierarchy == nil || before.stamp != (stamp{}) && before.stamp == currentStamp(t.files, t.options) {
+		return
+	}
+	t.readNames()
+	// A name says that the container has started, and so has its limits. What
+	// was read before that may be from the moment when it had none.
+	started := func(c *container) bool { return before.container(c.ID) != t.names.container(c.ID) }
+	for _, p := range t.pods {
+		if t.options.Counters && slices.ContainsFunc(p.containers, started) {
+			t.read(p)
+		}
 	}
 }
 

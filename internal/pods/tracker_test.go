@@ -215,3 +215,17 @@ func TestAPodKeepsItsNameToTheEnd(t *testing.T) {
 		t.Errorf("left behind: %v and %v", n.Tree().Pods, n.byInode)
 	}
 }
+
+func TestALimitIsReadAgainOnceItsContainerHasStarted(t *testing.T) {
+	n := newNode(t)
+	id := strings.Repeat("e", 64)
+	cgroup := podCgroup + "/cri-containerd-" + id + ".scope"
+	n.cgroup(cgroup, "30", "0") // runc joins the cgroup before it sets the limits
+	n.scan()
+	n.write(mount+cgroup+"/memory.swap.max", "0")
+	n.write("/var/log/containers/web_shop_sidecar-"+id+".log", "")
+	n.RefreshNames()
+	if c := n.pod().Containers[2]; c.Name != "sidecar" || c.SwapLimit != node.Measured(0) {
+		t.Errorf("got %+v", c)
+	}
+}

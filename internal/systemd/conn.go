@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"time"
 
 	"github.com/godbus/dbus/v5"
 
@@ -36,7 +37,13 @@ type Conn struct {
 // Dial connects through the system bus or, where no bus daemon answers, straight
 // to PID 1. With a listener, it reports changes until the connection ends.
 func Dial(ctx context.Context, files *host.Files, listener Listener) (*Conn, error) {
-	conn, busErr := dial(ctx, files, systemBusSocket, listener)
+	busCtx := ctx
+	if deadline, ok := ctx.Deadline(); ok { // a bus daemon that hangs must leave time for the other way
+		var cancel context.CancelFunc
+		busCtx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+	}
+	conn, busErr := dial(busCtx, files, systemBusSocket, listener)
 	if busErr == nil {
 		return conn, nil
 	}

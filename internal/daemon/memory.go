@@ -1,0 +1,39 @@
+package daemon
+
+import (
+	"runtime/debug"
+	"runtime/metrics"
+
+	"golang.org/x/sys/unix"
+)
+
+// LockMemory keeps the pages that this process has touched in RAM, so that it
+// still answers while the node thrashes. cgroup v1 has no way to forbid swap,
+// and v2's does not cover program text. It does nothing under a memlock limit,
+// where locking would make later allocations fail.
+func LockMemory() {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) == nil && limit.Cur == unix.RLIM_INFINITY {
+		_ = unix.Mlockall(unix.MCL_CURRENT | unix.MCL_FUTURE | unix.MCL_ONFAULT) // the daemon works without it
+	}
+}
+
+const (
+	burstBytes = 2 << 20
+	calmBytes  = 256 << 10
+)
+
+// trimmer gives memory back after a busy spell. Left to itself, an idle Go
+// program keeps it for minutes.
+type trimmer struct{ atLastBeat, atLastTrim uint64 }
+
+func (t *trimmer) beat() {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	allocated := sample[0].Value.Uint64()
+	if allocated-t.atLastTrim > burstBytes && allocated-t.atLastBeat < calmBytes {
+		t.atLastTrim = allocated
+		go debug.FreeOSMemory() // off the loop, so that no alert waits for it
+	}
+	t.atLastBeat = allocated
+}
