@@ -103,10 +103,30 @@ func inferKubelet(n *node.Node) {
 		if k.Observed = observed(pod.Root.Driver); k.Driver.Value != pod.Root.Driver {
 			k.Driver = k.Observed
 		}
-	} else if roots := n.Tree.Roots; len(roots) > 0 && !slices.ContainsFunc(roots, func(root node.PodRoot) bool { return root.Driver != roots[0].Driver }) {
+	} else if driver := treeDriver(n.Tree); driver != "" {
 		// Weaker: a kubelet that has only just started has not made its own tree yet.
-		if k.Observed = observed(roots[0].Driver); !k.Driver.Known() {
+		if k.Observed = observed(driver); !k.Driver.Known() {
 			k.Driver = k.Observed
 		}
 	}
+}
+
+// treeDriver returns the driver of the kubelet's tree. Where a change has left
+// two, it is that of the one with live containers, or "" if that does not settle it.
+func treeDriver(tree node.Tree) node.Driver {
+	var all, inUse []node.Driver
+	for _, root := range tree.Roots {
+		all = append(all, root.Driver)
+	}
+	for _, pod := range tree.Pods {
+		if slices.ContainsFunc(pod.Containers, func(c node.Container) bool { return c.Alive }) {
+			inUse = append(inUse, pod.Root.Driver)
+		}
+	}
+	for _, drivers := range [][]node.Driver{all, inUse} {
+		if len(drivers) > 0 && !slices.Contains(drivers, drivers[0].Other()) {
+			return drivers[0]
+		}
+	}
+	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cgdoctor/cgdoctor/internal/nearmiss"
 	"github.com/cgdoctor/cgdoctor/internal/node"
 )
 
@@ -41,7 +42,7 @@ func (r *resolver) driverOf(o outcome, dockershim bool) node.Setting[node.Driver
 }
 
 func meantDriver(written string) node.Driver {
-	if name := squeeze(written); strings.Contains(name, "system") || oneSlipApart(name, string(node.Systemd)) {
+	if name := nearmiss.Fold(written); strings.Contains(name, "system") || nearmiss.Of(name, string(node.Systemd)) {
 		return node.Systemd
 	}
 	return node.Cgroupfs

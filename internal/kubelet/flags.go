@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cgdoctor/cgdoctor/internal/argv"
+	"github.com/cgdoctor/cgdoctor/internal/nearmiss"
 	"github.com/cgdoctor/cgdoctor/internal/node"
 )
 
@@ -64,7 +65,7 @@ func (r *resolver) checkUnknownFlag(flag argv.Flag) {
 		return
 	}
 	for _, f := range allFields {
-		if f.flag != "" && squeeze(flag.Name) == squeeze(f.flag) {
+		if f.flag != "" && nearmiss.Fold(flag.Name) == nearmiss.Fold(f.flag) {
 			r.refuse(flag.Place, "the kubelet has no flag %s: it is spelled --%s", flag.Spelled, f.flag).
 				Remedy.Advice = "write --" + f.flag + at(flag.Place)
 		}

@@ -1,6 +1,9 @@
 package kubelet
 
-import "github.com/cgdoctor/cgdoctor/internal/node"
+import (
+	"github.com/cgdoctor/cgdoctor/internal/nearmiss"
+	"github.com/cgdoctor/cgdoctor/internal/node"
+)
 
 // The minor versions at which swap changed.
 const (
@@ -51,7 +54,7 @@ func (r *resolver) checkSwapBehavior(o outcome, written node.SwapPolicy) *node.P
 	other, instead := node.UnlimitedSwap, node.LimitedSwap
 	if modern {
 		other = node.NoSwap
-		if !r.platform.CgroupV2 || squeeze(string(written)) != "limitedswap" && written != node.UnlimitedSwap {
+		if !r.platform.CgroupV2 || nearmiss.Fold(string(written)) != "limitedswap" && written != node.UnlimitedSwap {
 			instead = node.NoSwap
 		}
 	}

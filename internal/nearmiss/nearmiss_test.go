@@ -14,6 +14,7 @@ func TestOf(t *testing.T) {
 		{"systemd_cgroup", "SystemdCgroup", true},
 		{"SystemCgroups", "SystemdCgroup", true},
 		{"SystemdCgruop", "SystemdCgroup", true},
+		{"sytsemd", "systemd", true},
 		{"ShimCgroup", "SystemdCgroup", false},
 		{"option", "options", true},
 		{"opt", "options", false},

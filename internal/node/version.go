@@ -44,5 +44,8 @@ func (v Version) String() string {
 	if !v.Known() {
 		return ""
 	}
+	if v.Major >= 17 && v.Major <= 19 { // Docker's releases by year and month, such as 19.03
+		return fmt.Sprintf("%d.%02d.%d", v.Major, v.Minor, v.Patch)
+	}
 	return fmt.Sprintf("%d.%d.%d", v.Major, v.Minor, v.Patch)
 }

@@ -27,6 +27,7 @@ type generatedFile struct {
 
 const (
 	containerdTOML = "/etc/containerd/config.toml"
+	k0sContainerd  = "/etc/k0s/containerd.toml"
 	kubeletYAML    = "/var/lib/kubelet/config.yaml"
 	kubeadmFlags   = "/var/lib/kubelet/kubeadm-flags.env"
 
@@ -52,7 +53,7 @@ var marks = []struct {
 		{"/etc/systemd/", true, "a MachineConfig resource"}}}},
 	{nil, "/var/lib/k0s", distribution{"k0s", []generatedFile{
 		{"/run/k0s/kubelet/", true, k0s}, {"/var/lib/k0s/kubelet-config.yaml", true, k0s},
-		{"/run/k0s/", true, "a drop-in under /etc/k0s/containerd.d"}, {"/etc/k0s/containerd.toml", true, "a drop-in under /etc/k0s/containerd.d"}}}},
+		{"/run/k0s/", true, "a drop-in under /etc/k0s/containerd.d"}, {k0sContainerd, true, "a drop-in under /etc/k0s/containerd.d"}}}},
 	{nil, "/etc/eksctl", distribution{"EKS (eksctl)", []generatedFile{
 		{"/etc/eksctl/", false, "kubeletExtraConfig in eksctl's ClusterConfig"},
 		{"/etc/kubernetes/kubelet/", false, "kubeletExtraConfig in eksctl's ClusterConfig"},
@@ -106,10 +107,22 @@ func rancherDistribution(product string, config rancher.Config) distribution {
 	return distribution{strings.Replace(product, "rke", "RKE", 1), []generatedFile{
 		{config.ContainerdConfig(), true, "the template " + config.ContainerdConfig() + ".tmpl (config-v3.toml.tmpl for containerd 2)"},
 		{config.AgentDir + "/etc/kubelet.conf.d/00-*", true, "the kubelet-arg list in " + config.Path},
+		{config.AgentDir + "/etc/kubelet.conf.d/" + copiedConfig, true, "the file that the kubelet-arg config names"},
+		{config.AgentDir + "/etc/kubelet.conf.d/" + copiedFolder + "/", true, "the folder that the kubelet-arg config-dir names"},
 	}}
 }
 
+func (c *collection) isGenerated(name string) bool {
+	_, ok := c.generated(name)
+	return ok
+}
+
 func (c *collection) generated(name string) (generatedFile, bool) {
+	if name == k0sContainerd { // k0s leaves it alone once its mark is taken out
+		if content, err := c.files.ReadFile(name); err == nil && !strings.Contains(string(content), "k0s_managed=true") {
+			return generatedFile{}, false
+		}
+	}
 	for _, file := range c.distribution.generated {
 		matched, _ := path.Match(file.pattern, name)
 		if matched || strings.HasSuffix(file.pattern, "/") && strings.HasPrefix(name, file.pattern) {

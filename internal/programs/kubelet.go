@@ -82,9 +82,12 @@ func (c *collection) collectKubelet() launcher {
 
 	resolve := func(files *host.Files, s start, version node.Version, platform node.Platform) node.KubeletConfig {
 		config := node.KubeletConfig{Driver: node.Unknown[node.Driver](s.hidden)}
+		if s.overlay != nil {
+			files = files.WithOverlay(s.overlay)
+		}
 		if s.hidden == "" {
 			config = resolveFor(c, resolution[node.KubeletConfig]{
-				releases: kubeletReleases, reconcile: reconcileKubelet,
+				releases: c.likelyKubelets(files, s, version), reconcile: reconcileKubelet,
 				resolve: func(v node.Version) node.KubeletConfig {
 					return kubelet.Resolve(files, s.Launch, v, platform, s.unused...)
 				},
@@ -113,8 +116,9 @@ func (c *collection) collectKubelet() launcher {
 		k.TurnsSwapOff = k.TurnsSwapOff || strings.Contains(line.Text, "swapoff")
 		k.MakesCgroups = k.MakesCgroups || strings.Contains(line.Text, "cgroup")
 	}
-	k.MakesCgroups = k.MakesCgroups || found.service != nil && found.service.Slice != ""
-	if absent := slices.IndexFunc(k.Next.Problems, func(p node.Problem) bool { return p.Kind == node.Absent }); absent >= 0 && !k.Up() && !c.hasJoined() {
+	k.MakesCgroups = k.MakesCgroups || found.service != nil && namesSlice(k.Next, found.service.Slice)
+	absent := slices.IndexFunc(k.Next.Problems, func(p node.Problem) bool { return p.Kind == node.Absent })
+	if absent >= 0 && (!k.Up() || c.untilSettled(k.Program) > 0) && !c.hasJoined() {
 		k.NotJoined = true
 		c.gap("the kubelet's configuration", "this node has not joined a cluster yet: "+k.Next.Problems[absent].String(), true)
 	}
@@ -125,10 +129,28 @@ func lacksKubeconfig(s start) bool {
 	return s.hidden == "" && !slices.ContainsFunc(s.Args, func(arg node.Word) bool { return strings.HasPrefix(arg.Text, "--kubeconfig") })
 }
 
-// hasJoined looks for what a join leaves besides the kubelet's config. It opens
-// neither: they are credentials.
+// likelyKubelets adds a release with dockershim where the kubelet names no
+// runtime and Docker runs, since the version then decides which runtime it has.
+func (c *collection) likelyKubelets(files *host.Files, s start, version node.Version) releases {
+	likely := kubeletReleases
+	if !version.Known() && c.oldest(roleDockerd) != nil && kubelet.Resolve(files, s.Launch, kubelet.Newest, c.platform).Endpoint.From == node.FromDefault {
+		likely.usual = slices.Concat(likely.usual, minors(1, 23))
+	}
+	return likely
+}
+
+// namesSlice reports whether a cgroup that the kubelet needs is a unit's slice,
+// or lies above it. systemd makes those as it starts the unit.
+func namesSlice(config node.KubeletConfig, slice string) bool {
+	return slices.ContainsFunc([]string{config.CgroupRoot.Value, config.KubeReservedCgroup.Value, config.SystemReservedCgroup.Value}, func(cgroup string) bool {
+		name := strings.ReplaceAll(strings.Trim(strings.TrimSuffix(cgroup, ".slice"), "/"), "/", "-")
+		return name != "" && (slice == name+".slice" || strings.HasPrefix(slice, name+"-"))
+	})
+}
+
+// hasJoined looks for what a join leaves. It opens nothing: most are credentials.
 func (c *collection) hasJoined() bool {
-	return c.exists("/etc/kubernetes/kubelet.conf") || c.exists("/var/lib/kubelet/pki/kubelet-client-current.pem")
+	return slices.ContainsFunc([]string{kubeletYAML, "/etc/kubernetes/kubelet.conf", "/var/lib/kubelet/pki/kubelet-client-current.pem"}, c.exists)
 }
 
 func (c *collection) exists(name string) bool {

@@ -1,6 +1,8 @@
 package programs
 
 import (
+	"errors"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -35,6 +37,8 @@ type candidate struct {
 	role   role
 	launch node.Launch
 	cgroup string
+	// hidden says why its command line is not known.
+	hidden string
 }
 
 func (c *collection) findProcesses() {
@@ -50,7 +54,9 @@ func (c *collection) findProcesses() {
 		identity, _ := p.Identity(c.files)
 		launch, err := p.Launch(c.files)
 		it := candidate{Process: p, role: rolesByName[p.Name], launch: launch}
-		if err != nil || !it.isDaemon() {
+		if errors.Is(err, fs.ErrPermission) {
+			it.hidden = err.Error()
+		} else if err != nil || !it.isDaemon() {
 			continue
 		}
 		inPod := false
@@ -75,9 +81,10 @@ func (it candidate) isDaemon() bool {
 	if len(words) == 0 {
 		return false
 	}
-	if slices.ContainsFunc(words, func(word string) bool {
-		return slices.Contains([]string{"--version", "--version=raw", "--help", "-h"}, word)
-	}) {
+	hasAny := func(wanted ...string) bool {
+		return slices.ContainsFunc(words[1:], func(word string) bool { return slices.Contains(wanted, word) })
+	}
+	if hasAny("--version", "--version=raw", "--help", "-h") {
 		return false
 	}
 	subcommand := ""
@@ -85,8 +92,10 @@ func (it candidate) isDaemon() bool {
 		subcommand = words[1]
 	}
 	switch {
-	case it.role == roleK3s:
-		return subcommand == "server" || subcommand == "agent"
+	case it.role == roleK3s: // flags may come before its subcommand
+		return slices.Contains([]string{"", "server", "agent"}, subcommand) && hasAny("server", "agent")
+	case it.role == roleContainerd || it.role == roleCRIO:
+		return subcommand == "" && !hasAny("config", "publish", "oci-hook", "wipe", "status", "version")
 	case it.Name == "hyperkube":
 		return subcommand == "kubelet" || path.Base(words[0]) == "kubelet"
 	}

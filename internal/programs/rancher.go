@@ -1,8 +1,6 @@
 package programs
 
 import (
-	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -36,6 +34,9 @@ func (c *collection) findK3s(running *candidate, units []string) launcher {
 	underSystemd := running == nil || running.launch.Env["INVOCATION_ID"].Text != "" || running.launch.Env == nil && running.service() != ""
 	traced, trace := c.files.Traced()
 	l := c.rancherLauncher(traced, "k3s", s, underSystemd)
+	if !l.program.Found {
+		return l
+	}
 	// k3s hides its arguments once it runs, so the files must stand in for them.
 	l.current = l.next
 	l.program.Stale = c.staleness("k3s", s.program, trace)
@@ -76,22 +77,29 @@ func (c *collection) rancherLauncher(files *host.Files, product string, s site, 
 	if config.NoAgent {
 		return launcher{}
 	}
+	c.distribution = rancherDistribution(product, config)
+	endpoint, chosen := config.Endpoint, node.Cgroupfs
+	if underSystemd && c.platform.Systemd {
+		chosen = node.Systemd
+	}
+	if product == "rke2" && s.process != nil && c.unchangedSince(s.program, product, s.next.Launch) {
+		chosen = passedDriver(s.process.launch, chosen)
+	}
+	if endpoint.Text == "" {
+		endpoint.Text = rancherSocket
+		l.runtime, chosen = c.rancherContainerd(l, product, config, chosen)
+	}
 	if l.next.problems = slices.Concat(l.next.problems, config.Problems); len(config.Problems) > 0 {
 		l.next.hidden = config.Problems[0].String()
 		return l
 	}
-	c.distribution = rancherDistribution(product, config)
-	endpoint := config.Endpoint
-	if endpoint.Text == "" {
-		endpoint.Text = rancherSocket
-		l.runtime = c.rancherContainerd(config)
-	}
-
-	chosen := c.rancherDriver(config, underSystemd)
 	args := node.Words("kubelet", "--fail-swap-on=false", "--cgroup-driver="+string(chosen))
+	var copies dropInCopies
 	// Newer releases pass their defaults in a folder of drop-ins, and the user's files with them.
 	if dropIns := config.AgentDir + "/etc/kubelet.conf.d"; c.exists(dropIns) {
 		args = node.Words("kubelet", "--config-dir="+dropIns)
+		config.KubeletArgs, copies = copyIntoDropIns(files, config.KubeletArgs, dropIns)
+		l.next.overlay = copies.contents
 	}
 	args = append(args, node.Word{Text: "--container-runtime-endpoint=" + endpoint.Text, Place: endpoint.Place})
 	if version := s.program.NextVersion; version.Known() && !version.AtLeast(1, 24) {
@@ -99,6 +107,7 @@ func (c *collection) rancherLauncher(files *host.Files, product string, s site, 
 	}
 	l.next.Launch = node.Launch{Args: append(args, config.KubeletArgs...)}
 	l.adjust = func(resolved *node.KubeletConfig) {
+		copies.pointAtOriginals(resolved)
 		if driver := &resolved.Driver; driver.From == node.FromFlag && driver.Place.Path == "" {
 			driver.Note = "chosen by " + product
 			if l.runtime == nil && product == "k3s" {
@@ -117,56 +126,22 @@ func (c *collection) rancherLauncher(files *host.Files, product string, s site, 
 	return l
 }
 
-func (c *collection) rancherTemplate(config rancher.Config) string {
-	for _, name := range []string{"config-v3.toml.tmpl", "config.toml.tmpl"} {
-		if template := path.Join(path.Dir(config.ContainerdConfig()), name); c.exists(template) {
-			return template
-		}
-	}
-	return ""
+// unchangedSince reports whether the product's own config is older than a process.
+func (c *collection) unchangedSince(program node.Program, product string, launch node.Launch) bool {
+	traced, trace := c.files.Traced()
+	rancher.Read(traced, product, launch)
+	return c.staleness(product, program, trace) == ""
 }
 
-func (c *collection) rancherContainerd(config rancher.Config) *start {
-	generated := config.ContainerdConfig()
-	next := &start{Launch: node.Launch{Args: node.Words("containerd", "-c", generated, "-a", rancherSocket)}}
-	written, err := c.files.Stat(generated)
-	if err != nil {
-		next.hidden = "its config is written at each start, and cannot be read now: " + err.Error()
-	} else if template := c.rancherTemplate(config); template != "" {
-		if edited, err := c.files.Stat(template); err == nil && edited.ModTime().After(written.ModTime()) {
-			next.hidden = fmt.Sprintf("the template %s has changed since it was last rendered", template)
-		}
-	}
-	return next
-}
-
-// rancherDriver is the one choice that feeds both the kubelet and containerd.
-// The rendered config shows it, unless a user's template stands in between.
-func (c *collection) rancherDriver(config rancher.Config, underSystemd bool) node.Driver {
-	if rendered, err := c.files.ReadFile(config.ContainerdConfig()); err == nil && c.rancherTemplate(config) == "" {
-		underSystemd = strings.Contains(strings.ReplaceAll(string(rendered), " ", ""), "SystemdCgroup=true")
-	}
-	if underSystemd && c.platform.Systemd {
-		return node.Systemd
-	}
-	return node.Cgroupfs
-}
-
-// embeddedRuntime finds the containerd that a distribution starts for itself.
-func (c *collection) embeddedRuntime(l launcher, endpoint string) site {
-	s := site{program: node.Program{Found: true, Unit: l.program.Unit}, current: *l.runtime, next: *l.runtime}
-	for _, running := range c.running(roleContainerd) {
-		// The child of k3s may show no arguments at all.
-		isChild := l.process != nil && (running.Parent == l.process.PID || running.Parent == l.process.Parent && running.Parent != 1)
-		hasArgs := len(running.launch.Args) > 1
-		if hasArgs && c.listensOn(containerdKind, running.launch, endpoint) || !hasArgs && isChild {
-			s.process, s.current.hidden = running, ""
-			s.program = c.locate(running, nil, "containerd").program
-			if hasArgs {
-				s.current = start{Launch: running.launch}
+// passedDriver returns the driver on the command line of RKE2's kubelet.
+func passedDriver(launch node.Launch, otherwise node.Driver) node.Driver {
+	for _, arg := range slices.Backward(launch.Args) {
+		if name, ok := strings.CutPrefix(arg.Text, "--cgroup-driver="); ok {
+			if node.Driver(name) == node.Systemd {
+				return node.Systemd
 			}
-			break
+			return node.Cgroupfs
 		}
 	}
-	return s
+	return otherwise
 }

@@ -3,7 +3,6 @@ package programs
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/cgdoctor/cgdoctor/internal/containerd"
 	"github.com/cgdoctor/cgdoctor/internal/crio"
@@ -43,95 +42,6 @@ func (c *collection) locateRuntime(kind runtimeKind, running *candidate) site {
 	return c.locate(running, []string{kind.unit}, string(kind.role))
 }
 
-// findRuntime follows the kubelet's socket.
-func (c *collection) findRuntime(config node.KubeletConfig, l launcher) (runtimeKind, site) {
-	endpoint := config.Endpoint.Value
-	c.watchUnits(containerdKind.unit, crioKind.unit, dockerKind.unit, criDockerdUnit)
-	switch {
-	case config.Dockershim.Value:
-		return dockerKind, c.locateRuntime(dockerKind, c.oldest(roleDockerd))
-	case !config.Endpoint.Known():
-		return c.guessRuntime()
-	case l.runtime != nil:
-		return containerdKind, c.embeddedRuntime(l, endpoint)
-	}
-	kinds := []runtimeKind{containerdKind, crioKind}
-	for _, kind := range kinds {
-		for _, running := range c.running(kind.role) {
-			if c.listensOn(kind, running.launch, endpoint) {
-				return kind, c.locateRuntime(kind, running)
-			}
-		}
-	}
-	if strings.Contains(endpoint, "cri-docker") || strings.Contains(endpoint, "docker") && c.oldest(roleCRIDockerd) != nil {
-		return dockerKind, c.locateRuntime(dockerKind, c.oldest(roleDockerd))
-	}
-	for _, kind := range kinds {
-		if stopped := c.locateRuntime(kind, nil); stopped.next.hidden == "" && stopped.program.Found && c.listensOn(kind, stopped.next.Launch, endpoint) {
-			return kind, stopped
-		}
-	}
-	// Where a runtime's files do not say where it listens, the socket's name decides.
-	for _, kind := range kinds {
-		if !strings.Contains(endpoint, string(kind.role)) {
-			continue
-		}
-		s := c.locateRuntime(kind, c.oldest(kind.role))
-		if s.current.hidden != "" || s.program.Found && (!c.socketOf(kind, s.current.Launch).Known() || c.socketMoved(kind, s)) {
-			return kind, s
-		}
-	}
-	return runtimeKind{}, site{}
-}
-
-// socketMoved reports whether a running runtime's files have changed, so that
-// the socket which they name need not be the one that it has.
-func (c *collection) socketMoved(kind runtimeKind, s site) bool {
-	traced, trace := c.files.Traced()
-	kind.resolve(traced, s.current.Launch, kind.newest, c.platform)
-	return c.staleness(kind.name, s.program, trace) != ""
-}
-
-// guessRuntime serves a kubelet whose socket is not known. Docker comes before
-// containerd, which also runs as a part of it.
-func (c *collection) guessRuntime() (runtimeKind, site) {
-	switch {
-	case c.oldest(roleCRIO) != nil:
-		return crioKind, c.locateRuntime(crioKind, c.oldest(roleCRIO))
-	case c.oldest(roleCRIDockerd) != nil:
-		return dockerKind, c.locateRuntime(dockerKind, c.oldest(roleDockerd))
-	case c.oldest(roleDockerd) == nil && len(c.running(roleContainerd)) == 1:
-		return containerdKind, c.locateRuntime(containerdKind, c.oldest(roleContainerd))
-	}
-	return runtimeKind{}, site{}
-}
-
-func (c *collection) socketOf(kind runtimeKind, launch node.Launch) node.Setting[string] {
-	var socket node.Setting[string]
-	for _, version := range kind.usual {
-		if socket = kind.resolve(c.files, launch, version, c.platform).Socket; socket.Known() {
-			break
-		}
-	}
-	return socket
-}
-
-func (c *collection) listensOn(kind runtimeKind, launch node.Launch, endpoint string) bool {
-	socket := c.socketOf(kind, launch)
-	return socket.Known() && c.sameSocket(socket.Value, endpoint)
-}
-
-func (c *collection) sameSocket(a, b string) bool {
-	resolve := func(socket string) string {
-		if below, ok := strings.CutPrefix(socket, "/var/run/"); ok { // a dump may lack that link
-			socket = "/run/" + below
-		}
-		resolved, _ := c.files.Resolve(socket)
-		return resolved
-	}
-	return a == b || resolve(a) == resolve(b)
-}
-
 func (c *collection) collectRuntime(config node.KubeletConfig, l launcher) node.Runtime {
 	kind, s := c.findRuntime(config, l)
 	if !s.program.Found {
@@ -148,7 +58,11 @@ func (c *collection) collectRuntime(config node.KubeletConfig, l launcher) node.
 		pruning = c.pruneDaemonJSON(&s)
 	}
 	r.Said = c.askRuntime(kind, s, config)
-	c.readVersions(&s, c.options.RuntimeVersion, cmp.Or(r.Said, &node.RuntimeAnswer{}).Version)
+	stated := c.options.RuntimeVersion
+	if c.Runtime.Found && c.Runtime.Name != kind.runtime { // it is the present runtime's, not that of the one to come
+		stated = node.Version{}
+	}
+	c.readVersions(&s, stated, cmp.Or(r.Said, &node.RuntimeAnswer{}).Version)
 	c.noteVersionErrors(kind.name, s.program)
 	r.Program = s.program
 	r.NextVersion = cmp.Or(c.options.Upgrade.Runtimes[kind.runtime], r.NextVersion)
@@ -160,6 +74,9 @@ func (c *collection) collectRuntime(config node.KubeletConfig, l launcher) node.
 	if s.loaded != nil {
 		loaded := c.resolveRuntime(c.files, kind, *s.loaded, r.NextVersion, c.nextPlatform, r.Running)
 		r.Unloaded = unloaded(r.Unit.Name, loaded.Driver, r.Next.Driver)
+	}
+	if s.next.undone != "" {
+		c.noteUndoneEdit(&r, s.next)
 	}
 	if kind.runtime == node.Docker {
 		c.finishDocker(&r, s, config, pruning)

@@ -39,6 +39,8 @@ type start struct {
 	unused   []argv.Unused
 	// overlay holds files as the program will find them, where its launcher changes them first.
 	overlay map[string][]byte
+	// undone says why the launcher will discard an edit, which overlay then leaves out.
+	undone string
 }
 
 // locate puts together what is known of a program that goes by one of the given
@@ -49,6 +51,7 @@ func (c *collection) locate(running *candidate, units []string, names ...string)
 	if running != nil {
 		s.program = node.Program{Found: true, Running: true, PID: running.PID, Started: running.Started}
 		s.current.Launch, _ = unitfile.Unwrap(running.launch, names...)
+		s.current.hidden = running.hidden
 		if own := running.service(); own != "" {
 			units = []string{own}
 			s.program.Unit.Name = own
@@ -114,7 +117,7 @@ func (c *collection) askUnit(s *site, names []string) {
 		return
 	}
 	s.program.Unit = service.Unit
-	if left := crashLoopWindow - (c.uptime - s.program.Started); s.program.Running && service.Restarts > 0 && left > 0 {
+	if left := c.untilSettled(s.program); service.Restarts > 0 && left > 0 {
 		s.program.Restarting, c.Settles = true, max(c.Settles, left)
 	}
 	if len(service.Command) > 0 && s.service != nil {
@@ -122,6 +125,14 @@ func (c *collection) askUnit(s *site, names []string) {
 		borrowPlaces(&loaded.Launch, s.next.Launch)
 		s.loaded = &loaded
 	}
+}
+
+// untilSettled returns how much of crashLoopWindow a process has yet to last, or 0.
+func (c *collection) untilSettled(program node.Program) time.Duration {
+	if !program.Running || c.uptime == 0 {
+		return 0
+	}
+	return max(0, crashLoopWindow-(c.uptime-program.Started))
 }
 
 func (c *collection) watchUnits(names ...string) {

@@ -14,6 +14,12 @@ import (
 // clockSlack allows for the boot time being known only to the second.
 const clockSlack = 2 * time.Second
 
+// loadedBy returns the latest time at which a file can have been written and
+// still be what a process loaded.
+func (c *collection) loadedBy(started time.Duration) time.Time {
+	return c.booted.Add(started + clockSlack)
+}
+
 // staleness says why the traced files may differ from what a process loaded, or "".
 func (c *collection) staleness(name string, program node.Program, trace *host.Trace) string {
 	if !program.Running {
@@ -22,14 +28,14 @@ func (c *collection) staleness(name string, program node.Program, trace *host.Tr
 	if c.booted.IsZero() {
 		return "the start time of " + name + " is not known"
 	}
-	loaded := c.booted.Add(program.Started + clockSlack)
+	loaded := c.loadedBy(program.Started)
 	paths := trace.Paths()
 	for _, file := range slices.Sorted(maps.Keys(paths)) {
 		if paths[file]&host.Read == 0 && !c.asker.Live() {
 			continue // copying a node's files gives its folders and links new times
 		}
-		if generated, ok := c.generated(file); ok && generated.eachStart && !strings.HasSuffix(generated.pattern, "/") {
-			continue // its launcher wrote it on the way to this very process
+		if k3s := c.oldest(roleK3s); k3s != nil && k3s.PID == program.PID && c.isGenerated(file) {
+			continue // k3s writes these once it runs, and its kubelet then reads them
 		}
 		changed, err := c.files.Changed(file, c.files.Live())
 		if err != nil && c.mayHaveBeenRemoved(file) {

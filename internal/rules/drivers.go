@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cgdoctor/cgdoctor/cgroupfs"
 	"github.com/cgdoctor/cgdoctor/internal/finding"
 	"github.com/cgdoctor/cgdoctor/internal/node"
 )
@@ -18,14 +17,20 @@ func differ(a, b driverSetting) bool { return a.Known() && b.Known() && a.Value 
 func (j *judge) drivers() {
 	j.noteUnknownDrivers("the kubelet", j.Kubelet.Program)
 	j.noteUnknownDrivers(j.runtimeName(), j.Runtime.Program)
+	if next := j.NextRuntime; next != nil && !next.Next.Driver.Known() {
+		j.cannotDecide(finding.DriverMismatchOnRestart)
+		j.gap(finding.DriverArea, "the cgroup driver of the runtime that the kubelet moves to", next.Next.Driver.Note, true)
+	}
 	if !j.Tree.Known {
 		j.cannotDecide(finding.DriverMismatch)
 	}
-	if j.criDisabled() || j.driverNeedsSystemd() {
+	if j.criDisabled() || j.driverNeedsSystemd() || j.refusalExplainsDriver() {
 		return
 	}
 	if !j.mismatch() {
-		j.mismatchOnRestart()
+		if !j.nextRuntimeLacksCRI() {
+			j.mismatchOnRestart()
+		}
 		j.handlers()
 	}
 	j.driverAdvice()
@@ -123,157 +128,6 @@ func (j *judge) driverNeedsSystemd() bool {
 		Plan:     j.alignDrivers(node.Cgroupfs),
 	})
 	return true
-}
-
-// strays are the live containers that one driver made in the other's pod.
-type strays struct {
-	count, outside, of int
-	pod                *node.Pod // of the newest
-	container          node.Container
-}
-
-func (j *judge) findStrays(counts func(node.Container) bool) strays {
-	var s strays
-	for _, pod := range j.Tree.Pods {
-		for _, c := range pod.Containers {
-			if c.Alive {
-				s.of++
-			}
-			if !pod.Stray(c) || !counts(c) {
-				continue
-			}
-			if s.count++; pod.Outside(c) {
-				s.outside++
-			}
-			if s.pod == nil || c.Started > s.container.Started {
-				s.pod, s.container = pod, c
-			}
-		}
-	}
-	return s
-}
-
-func (j *judge) addProof(f *finding.Finding, s strays) {
-	if s.pod == nil {
-		return
-	}
-	how := "run outside their pod's cgroup"
-	if s.outside == 0 {
-		how = fmt.Sprintf("have a %s cgroup inside a %s pod", s.container.Driver, s.pod.Root.Driver)
-	}
-	f.Pod, f.Cgroup = s.pod.Subject(), s.container.Cgroup
-	f.Evidence = append(f.Evidence,
-		evidence("proof", "%d of %d containers %s, such as %s", s.count, s.of, how, f.Pod),
-		evidence("cgroup", "%s", f.Cgroup))
-	if owner := j.UnitOf(f.Cgroup); owner.Unit != "" && !owner.Own {
-		f.Evidence = append(f.Evidence, evidence("owner", "made behind systemd's back, inside %s", owner.Unit))
-	}
-}
-
-// byOtherHandler reports whether a stray is explained by a handler besides the default one.
-func (j *judge) byOtherHandler(c node.Container) bool {
-	r := j.Runtime
-	handlers := r.Handlers
-	if handlers == nil {
-		handlers = r.Next.Handlers
-	}
-	if c.Started < r.Started { // no handler without a driver of its own explains an old one: its shim would have shown
-		handlers = slices.DeleteFunc(slices.Clone(handlers), func(h node.Handler) bool { return !h.Driver.Known() })
-	}
-	return r.Driver.Value == c.Driver.Other() && node.OtherHandlerGives(handlers, c.Driver)
-}
-
-func (j *judge) mismatch() bool {
-	k, r := j.Kubelet, j.Runtime
-	found := j.findStrays(func(c node.Container) bool { return !j.byOtherHandler(c) })
-	disagree := differ(k.Driver, r.Driver)
-	if !disagree && found.count == 0 {
-		return false
-	}
-	f := finding.Finding{ID: finding.DriverMismatch, Severity: finding.Critical, Unit: r.Unit.Name, Evidence: j.bothDrivers()}
-	target := j.preferredDriver()
-	if !differ(k.NextDriver, r.NextDriver) && k.NextDriver.Known() && r.NextDriver.Known() && (k.NextDriver.From != node.FromRuntime || !disagree) {
-		target = k.NextDriver.Value // the files agree already
-	}
-	f.Plan = j.alignDrivers(target)
-
-	containersStart := !disagree || k.Driver.Value == node.Systemd && r.Name != node.CRIO && !k.Current.Dockershim.Value
-	if containersStart && j.System.NextMode != cgroupfs.V2 && j.System.NextMode != "" {
-		f.Severity = finding.Warning
-	}
-	f.Summary = "kubelet and " + j.runtimeName() + " use different cgroup drivers, so "
-	switch {
-	case !disagree:
-		f.Summary = "pods still run from a time when kubelet and " + j.runtimeName() + " used different cgroup drivers"
-		f.Plan.RecreatePods = true
-		if !r.Driver.Known() {
-			f.Plan = finding.Plan{RecreatePods: true, Notes: []string{"first make sure that " + j.runtimeName() + " has the " + string(target) + " driver"}}
-		}
-	case k.Current.Dockershim.Value:
-		f.Summary += "the kubelet cannot start"
-	case !containersStart:
-		f.Summary += "no pod can start"
-	case f.Severity == finding.Warning:
-		f.Summary += "containers escape their pod's limits"
-	default:
-		f.Summary += "pods will keep restarting"
-	}
-	f.Evidence = append(f.Evidence, j.whyNotInEffect(target)...)
-	j.addProof(&f, found)
-	j.raise(f)
-	return true
-}
-
-// mismatchOnRestart tries each way of restarting: the runtime, the kubelet, and both.
-func (j *judge) mismatchOnRestart() {
-	k, r := j.Kubelet, j.Runtime
-	name, runtimeNext := j.runtimeName(), r.NextDriver
-	kubeletAlone := k.Next.DriverGiven(r.Answer, r.Driver.Value, r.Name)
-	var breaking string
-	switch {
-	case j.NextRuntime != nil:
-		name, runtimeNext = string(j.NextRuntime.Name), j.NextRuntime.Next.Driver
-		if differ(k.NextDriver, runtimeNext) {
-			breaking = "restarting the kubelet, which then moves to " + name + ","
-		}
-	case j.System.Mode != j.System.NextMode:
-		if differ(k.NextDriver, runtimeNext) {
-			breaking = "the move to cgroup v2"
-		}
-	case differ(k.Driver, runtimeNext) && differ(kubeletAlone, r.Driver) && !differ(k.NextDriver, runtimeNext):
-		breaking = "restarting only one of them"
-	case differ(k.Driver, runtimeNext):
-		breaking = "restarting " + name
-	case differ(kubeletAlone, r.Driver):
-		breaking = "restarting the kubelet"
-	case differ(k.NextDriver, runtimeNext):
-		breaking = "restarting both"
-	}
-	if breaking == "" {
-		return
-	}
-	f := finding.Finding{
-		ID: finding.DriverMismatchOnRestart, Severity: finding.Warning, Unit: r.Unit.Name,
-		Summary: fmt.Sprintf("%s will leave kubelet and %s with different cgroup drivers", breaking, name),
-	}
-	change := func(label string, now, next driverSetting) string {
-		return evidence(label, "%s now, %s at its next start (%s)", cmp.Or(now.Value, "unknown"), cmp.Or(next.Value, "unknown"), next.Source())
-	}
-	f.Evidence = []string{change("kubelet", k.Driver, k.NextDriver), change(name, r.Driver, runtimeNext)}
-
-	// Keep what works, unless both files have been moved to the other driver on purpose.
-	target := cmp.Or(k.Driver.Value, r.Driver.Value, j.preferredDriver())
-	if bothMoved := k.NextDriver.Value == runtimeNext.Value && k.NextDriver.From != node.FromRuntime; bothMoved {
-		target = runtimeNext.Value
-	} else if j.NextRuntime != nil || j.System.Mode != j.System.NextMode {
-		target = j.preferredDriver()
-	}
-	if k.Driver.Value != k.NextDriver.Value && r.Driver.Value == runtimeNext.Value {
-		f.Unit = k.Unit.Name
-	}
-	f.Plan = j.alignDrivers(target)
-	f.Evidence = append(f.Evidence, j.whyNotInEffect(target)...)
-	j.raise(f)
 }
 
 // handlers raises the runc-type handlers that differ from a default one which is right.

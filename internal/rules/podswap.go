@@ -79,11 +79,15 @@ func limitEvidence(c node.Container, allowance node.Allowance) string {
 }
 
 func (j *judge) podFinding(id finding.ID, pod *node.Pod, cgroup string) finding.Finding {
-	f := finding.Finding{ID: id, Subject: pod.Subject(), Pod: pod.Subject(), Cgroup: cgroup, Severity: finding.Warning}
-	if owner := j.UnitOf(cgroup); owner.Unit != "-.slice" {
-		f.Unit = owner.Unit
+	return finding.Finding{ID: id, Subject: pod.Subject(), Pod: pod.Subject(), Cgroup: cgroup, Unit: j.unitOf(cgroup), Severity: finding.Warning}
+}
+
+// unitOf returns the unit that a cgroup lies in, or "" if that is only the root slice.
+func (j *judge) unitOf(cgroup string) string {
+	if unit := j.UnitOf(cgroup).Unit; unit != "-.slice" {
+		return unit
 	}
-	return f
+	return ""
 }
 
 // restoreLimit plans for a pod to get the swap limit that it should have.
@@ -114,7 +118,8 @@ func (j *judge) podSwapping(pod *node.Pod) bool {
 		allowance := j.Allowance(pod, c)
 		decided = decided && allowance.Decided()
 		if !against && (allowance.Forbids() || allowance.Exceeded(c.SwapLimit)) {
-			against, f = true, mergeLocation(f, j.podFinding(f.ID, pod, c.Cgroup))
+			against = true
+			f.Cgroup, f.Unit = c.Cgroup, j.unitOf(c.Cgroup)
 		}
 		if c.Swap.Value > 0 {
 			f.Evidence = append(f.Evidence, evidence("swap", "container %s holds %s", c.Label(), c.Swap))
@@ -149,11 +154,6 @@ func (j *judge) podSwapping(pod *node.Pod) bool {
 	}
 	j.raise(f)
 	return against || decided
-}
-
-func mergeLocation(f, from finding.Finding) finding.Finding {
-	f.Cgroup, f.Unit = from.Cgroup, from.Unit
-	return f
 }
 
 // podCanSwap reports whether it raised the finding. It looks only at containers

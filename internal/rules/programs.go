@@ -39,7 +39,7 @@ func (j *judge) configs() {
 		j.refusals("the kubelet", j.Kubelet.Program, j.Kubelet.Next.Problems, finding.Plan{RestartKubelet: !j.Kubelet.Up()})
 	}
 	runtime := j.Runtime.Program
-	if said := j.Runtime.Said; said != nil && said.NoCRI {
+	if j.runsWithoutCRI() {
 		runtime.Running = false // as far as pods can tell
 	}
 	j.refusals(j.runtimeName(), runtime, j.Runtime.Next.Problems, finding.Plan{RestartRuntime: !runtime.Up()})
@@ -49,6 +49,27 @@ func (j *judge) configs() {
 	if !j.Runtime.Found {
 		j.cannotDecide(finding.ConfigInvalid)
 	}
+}
+
+// runsWithoutCRI reports whether containerd is up and cannot serve pods. Faults in
+// its CRI settings do not stop the daemon, and are the ones that leave its handlers known.
+func (j *judge) runsWithoutCRI() bool {
+	r := j.Runtime
+	if r.Said != nil {
+		return r.Said.NoCRI
+	}
+	return r.Running && r.Stale == "" && r.Version.Known() && len(r.Current.Handlers) > 0 && slices.ContainsFunc(r.Current.Problems, isRefusal)
+}
+
+func isRefusal(problem node.Problem) bool { return problem.Kind == node.Refused }
+
+// refusalExplainsDriver reports whether a refused attempt at setting the runtime's
+// driver is raised already, with the very fix that a mismatch would get.
+func (j *judge) refusalExplainsDriver() bool {
+	r := j.Runtime
+	cure := r.Next.SetDriver[j.Kubelet.Driver.Value].Advice
+	return cure != "" && (!r.Running || j.runsWithoutCRI()) &&
+		slices.ContainsFunc(r.Next.Problems, func(p node.Problem) bool { return isRefusal(p) && p.Remedy.Advice == cure })
 }
 
 func (j *judge) refusals(name string, program node.Program, problems []node.Problem, plan finding.Plan) {
@@ -79,7 +100,7 @@ func (j *judge) criDisabled() bool {
 		return false
 	}
 	refusesCalls := r.Said != nil && r.Said.NoCRI
-	if !next.Value && (!refusesCalls || slices.ContainsFunc(r.Next.Problems, func(p node.Problem) bool { return p.Kind == node.Refused })) {
+	if !next.Value && (!refusesCalls || slices.ContainsFunc(r.Next.Problems, isRefusal)) {
 		if !next.Known() {
 			j.cannotDecide(finding.CRIDisabled)
 		}
@@ -96,13 +117,33 @@ func (j *judge) criDisabled() bool {
 		f.Plan = finding.Plan{Remedies: f.Plan.Remedies}
 	}
 	if next.Value {
-		f.Evidence = append(f.Evidence, evidence("disabled", "%s lists the CRI plugin in disabled_plugins", next.Source()))
+		f.Evidence = append(f.Evidence, disabledEvidence(next))
 	}
 	if refusesCalls {
 		f.Evidence = append(f.Evidence, evidence("proof", "%s answers CRI calls with Unimplemented", j.Kubelet.Current.Endpoint.Value))
 	}
 	j.raise(f)
 	return true
+}
+
+// nextRuntimeLacksCRI covers the move from Docker to the containerd that came
+// with it. It reports whether it raised the finding.
+func (j *judge) nextRuntimeLacksCRI() bool {
+	next := j.NextRuntime
+	if next == nil || !next.Next.CRIDisabled.Value {
+		return false
+	}
+	plan := finding.Plan{Remedies: j.alignDrivers(j.preferredDriver()).Remedies, Notes: []string{"restart containerd before the kubelet moves to it"}}
+	j.raise(finding.Finding{
+		ID: finding.CRIDisabled, Severity: finding.Warning, Unit: next.Unit.Name, Plan: plan,
+		Summary:  "the kubelet moves to containerd at its next start, and that does not serve CRI",
+		Evidence: []string{disabledEvidence(next.Next.CRIDisabled)},
+	})
+	return true
+}
+
+func disabledEvidence(disabled node.Setting[bool]) string {
+	return evidence("disabled", "%s lists the CRI plugin in disabled_plugins", disabled.Source())
 }
 
 // ignoredSettings raises one finding for each file that sets something in vain.

@@ -21,6 +21,9 @@ func (j *judge) swapDevices() {
 	} else if refuses.Value && !k.TurnsSwapOff && (swap.On() || len(swap.AtBoot) > 0) {
 		j.swapRefused()
 	}
+	if slices.ContainsFunc(j.Programs.Gaps, func(gap node.Gap) bool { return gap.Area == string(finding.SwapArea) }) {
+		j.cannotDecide(finding.SwapReturnsAtBoot) // fstab or the like could not be read
+	}
 	if swap.Unaccounted && !j.raised(finding.SwapBlocksKubelet) {
 		j.swapUnaccounted()
 	}

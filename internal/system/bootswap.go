@@ -2,13 +2,14 @@ package system
 
 import (
 	"fmt"
-	"iter"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/coreos/go-systemd/v22/unit"
 
+	"github.com/cgdoctor/cgdoctor/internal/finding"
 	"github.com/cgdoctor/cgdoctor/internal/host"
 	"github.com/cgdoctor/cgdoctor/internal/node"
 	"github.com/cgdoctor/cgdoctor/internal/unitfile"
@@ -33,6 +34,9 @@ func SwapAtBoot(files *host.Files) ([]node.SwapSource, []node.Gap) {
 		if s.Systemd && unitfile.Enabled(files, name) {
 			b.addUnit(name, "is enabled, and sets up swap")
 		}
+	}
+	if s.Systemd {
+		b.readLocalServices()
 	}
 	return b.sources, b.gaps
 }
@@ -59,7 +63,7 @@ func (b *bootSwap) masked(unit string) bool {
 func (b *bootSwap) read(name string) ([]string, bool) {
 	content, err := b.files.ReadFile(name)
 	if err != nil && !host.Missing(err) {
-		b.gaps = append(b.gaps, node.Gap{What: "whether swap returns at boot", Why: err.Error()})
+		b.gaps = append(b.gaps, node.Gap{What: "whether swap returns at boot", Why: err.Error(), Area: string(finding.SwapArea)})
 	}
 	return strings.Split(strings.ReplaceAll(string(content), "\r\n", "\n"), "\n"), !host.Missing(err)
 }
@@ -105,8 +109,14 @@ func (b *bootSwap) readUnits() {
 	// out: they are made anew at boot, from files that may have changed.
 	wanted, _ := b.files.Glob("/etc/systemd/system/*.wants/*.swap")
 	required, _ := b.files.Glob("/etc/systemd/system/*.requires/*.swap")
-	for _, link := range slices.Concat(wanted, required) {
-		if name := path.Base(link); unitfile.Enabled(b.files, name) {
+	shipped, _ := b.files.Glob("/usr/lib/systemd/system/swap.target.*/*.swap")
+	names := slices.Concat(wanted, required, shipped)
+	for i, link := range names {
+		names[i] = path.Base(link)
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if unitfile.Enabled(b.files, name) {
 			b.addUnit(name, "is an enabled swap unit")
 		}
 	}
@@ -125,51 +135,39 @@ func (b *bootSwap) addUnit(name, what string) {
 	b.sources = append(b.sources, node.SwapSource{What: name + " " + what, Remedy: node.Remedy{Advice: fmt.Sprintf("run: systemctl --no-reload mask '%s'", name)}})
 }
 
-func (b *bootSwap) readZram() {
-	if b.turnedOff("systemd.zram") || b.masked("systemd-zram-setup@.service") {
-		return
-	}
-	// The first main file hides the others, and a drop-in those of its name.
-	var configs []string
-	for _, folder := range []string{"/etc", "/run", "/usr/local/lib", "/usr/lib"} {
-		main := folder + "/systemd/zram-generator.conf"
-		dropIns, _ := b.files.Glob(main + ".d/*.conf")
-		for _, name := range append(dropIns, main) {
-			hidden := slices.ContainsFunc(configs, func(other string) bool { return path.Base(other) == path.Base(name) })
-			if !hidden && exists(b.files, name) {
-				configs = append(configs, name)
-			}
-		}
-	}
-	for _, name := range configs {
-		lines, _ := b.read(name)
-		for device, line := range zramSwapSections(lines) {
-			if b.masked("dev-"+device+".swap") || b.masked("systemd-zram-setup@"+device+".service") {
-				continue
-			}
-			b.sources = append(b.sources, node.SwapSource{
-				Place: node.Place{Path: name, Line: line}, What: "has zram-generator make /dev/" + device + " a swap device",
-				Remedy: node.Remedy{Advice: "run: systemctl --no-reload mask dev-" + device + ".swap"},
-			})
-		}
-	}
-}
+var (
+	swapOn     = regexp.MustCompile(`\bswapon\s+(?:/|-[aLUpd]|--all)`)
+	swapOffAll = regexp.MustCompile(`\bswapoff\s+(?:-\w*a|--all)`)
+)
 
-// zramSwapSections yields each [zramN] section that is not given a file system, with its line.
-func zramSwapSections(lines []string) iter.Seq2[string, int] {
-	return func(yield func(string, int) bool) {
-		device, start := "", 0
-		for i, line := range append(lines, "[]") {
-			key, value, _ := strings.Cut(strings.ReplaceAll(strings.TrimSpace(line), " ", ""), "=")
-			switch {
-			case strings.HasPrefix(key, "["):
-				if strings.HasPrefix(device, "zram") && !yield(device, start) {
-					return
-				}
-				device, start = strings.Trim(key, "[]"), i+1
-			case key == "mount-point", key == "fs-type" && value != "swap", key == "zram-size" && value == "0":
-				device = ""
+// readLocalServices finds an administrator's own services that turn swap on,
+// or that turn all of it off again, which undoes every other source.
+func (b *bootSwap) readLocalServices() {
+	quiet := b.files.Untraced() // most have nothing to do with swap
+	units, _ := quiet.Glob("/etc/systemd/system/*.service")
+	turnedOff := false
+	for _, name := range units {
+		content, _ := quiet.ReadFile(name)
+		if !strings.Contains(string(content), "swapon") && !strings.Contains(string(content), "swapoff") {
+			continue
+		}
+		service, err := unitfile.Load(b.files, path.Base(name))
+		if err != nil || !service.Enabled {
+			continue
+		}
+		var commands strings.Builder
+		for _, command := range service.ExecStart {
+			for _, word := range command.Words {
+				commands.WriteString(word.Text + " ")
 			}
 		}
+		if swapOn.MatchString(commands.String()) {
+			b.addUnit(service.Name, "is enabled, and runs swapon")
+		} else if swapOffAll.MatchString(commands.String()) {
+			turnedOff = true
+		}
+	}
+	if turnedOff {
+		b.sources = nil
 	}
 }

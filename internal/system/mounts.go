@@ -1,6 +1,7 @@
 package system
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 func badMounts(files *host.Files, h *cgroupfs.Hierarchy) []node.BadMount {
 	table, _ := files.ReadKernelFile("/proc/1/mountinfo") // just read, for the hierarchy
 	var bad []node.BadMount
-	number := 0
+	number, top := 0, ""
 	for line := range strings.Lines(string(table)) {
 		number++
 		fields := strings.Fields(line)
@@ -30,7 +31,11 @@ func badMounts(files *host.Files, h *cgroupfs.Hierarchy) []node.BadMount {
 		if separator < 6 || len(fields) != separator+4 {
 			bad = append(bad, mount)
 		} else if kind := fields[separator+1]; kind == "cgroup" || kind == "cgroup2" {
-			if mount.Leaked = containerAt(h, unescapeOctal(fields[3])); mount.Leaked != "" {
+			root := unescapeOctal(fields[3])
+			if mount.Point == h.Main.Point && top == "" { // the node's own mount, which a leaked one may cover
+				top = root
+			}
+			if mount.Leaked = containerAt(h, cmp.Or(top, h.Main.Root), root); mount.Leaked != "" {
 				bad = append(bad, mount)
 			}
 		}
@@ -39,8 +44,8 @@ func badMounts(files *host.Files, h *cgroupfs.Hierarchy) []node.BadMount {
 }
 
 // containerAt returns the container of this node whose cgroup a mount shows, if any.
-func containerAt(h *cgroupfs.Hierarchy, root string) string {
-	below, ok := strings.CutPrefix(strings.TrimSuffix(root, "//deleted"), strings.TrimSuffix(h.Main.Root, "/"))
+func containerAt(h *cgroupfs.Hierarchy, top, root string) string {
+	below, ok := strings.CutPrefix(strings.TrimSuffix(root, "//deleted"), strings.TrimSuffix(top, "/"))
 	if !ok {
 		return ""
 	}

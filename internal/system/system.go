@@ -16,7 +16,7 @@ import (
 // Read returns what depends on neither the kubelet nor its pods. The hierarchy
 // is nil when it could not be read.
 func Read(files *host.Files) (node.System, *cgroupfs.Hierarchy) {
-	s := node.System{Systemd: HasSystemd(files), Hostname: text(files, "/proc/sys/kernel/hostname")}
+	s := node.System{Systemd: HasSystemd(files), Hostname: hostname(files)}
 	s.BootArgs = bootArgs(text(files, "/proc/cmdline"))
 	readSwap(files, &s)
 	s.NvidiaLacksCharLinks = nvidiaLacksCharLinks(files)
@@ -43,6 +43,16 @@ func Read(files *host.Files) (node.System, *cgroupfs.Hierarchy) {
 func HasSystemd(files *host.Files) bool {
 	_, err := files.Stat("/run/systemd/system")
 	return err == nil || errors.Is(err, fs.ErrPermission) || text(files, "/proc/1/comm") == "systemd"
+}
+
+// hostname is in lower case, as the kubelet names its node.
+func hostname(files *host.Files) string {
+	name := text(files, "/proc/sys/kernel/hostname")
+	// That file answers for its reader, which under /host is a pod with a name of its own.
+	if files.Rooted() && files.Live() {
+		name, _, _ = strings.Cut(text(files, "/etc/hostname"), "\n")
+	}
+	return strings.ToLower(name)
 }
 
 func text(files *host.Files, name string) string {

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/cgdoctor/cgdoctor/internal/nearmiss"
 )
 
 // sameButForCase is how the last step of a drop-in merge matches keys. A gate's
@@ -18,8 +20,8 @@ func resembles(e entry, f field) bool {
 	if e.value.Kind == yaml.MappingNode {
 		return false
 	}
-	key := squeeze(e.path[strings.LastIndexByte(e.path, '.')+1:])
-	return oneSlipApart(key, squeeze(f.leaf())) || key == squeeze(f.key) || key != "" && f.flag != featureGatesFlag && key == squeeze(f.flag)
+	key := nearmiss.Fold(e.path[strings.LastIndexByte(e.path, '.')+1:])
+	return nearmiss.Of(key, f.leaf()) || key == nearmiss.Fold(f.key) || key != "" && f.flag != featureGatesFlag && key == nearmiss.Fold(f.flag)
 }
 
 func whyMisspelled(e entry, f field) string {
@@ -33,25 +35,4 @@ func whyMisspelled(e entry, f field) string {
 		return "it is indented under another key, and " + f.key + " belongs at the top level"
 	}
 	return "the kubelet has no such key: it is spelled " + f.key
-}
-
-// squeeze drops case and punctuation.
-func squeeze(name string) string {
-	return strings.Map(func(r rune) rune {
-		if strings.ContainsRune("-_. \x00", r) {
-			return -1
-		}
-		return r
-	}, strings.ToLower(name))
-}
-
-// oneSlipApart allows one letter added, dropped, changed or swapped with the next.
-func oneSlipApart(a, b string) bool {
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
-		a, b = a[:len(a)-1], b[:len(b)-1]
-	}
-	return len(a) <= 1 && len(b) <= 1 || len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
 }
