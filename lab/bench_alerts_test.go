@@ -1,0 +1,110 @@
+//go:build lab && bench
+
+package lab
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/cgdoctor/cgdoctor/lab/internal/guest"
+	"github.com/cgdoctor/cgdoctor/lab/internal/ratio"
+)
+
+// swapPause keeps the tries below the 20 pod entries a minute that the daemon writes.
+const swapPause = 3300 * time.Millisecond
+
+// benchSwapAlert runs before there are stand-ins, which would slow each scrape
+// of cAdvisor and so flatter the daemon.
+func (b *benchNode) benchSwapAlert(t *testing.T) {
+	var cgroups []string
+	for _, pod := range b.realPods {
+		cgroup := b.MemoryCgroup(t, b.PID(t, pod))
+		b.WaitForMemory(t, cgroup, pod.HoldMiB)
+		cgroups = append(cgroups, cgroup)
+	}
+	b.waitForCadvisor(t)
+	b.startDaemons(t)
+	since := b.Cursor(t)
+	defer func() {
+		for _, cgroup := range cgroups {
+			b.WriteControl(t, cgroup+"/memory.swap.max", "0")
+		}
+		b.emptySwap(t)
+	}()
+	moments := b.measure(t, 1, swapPause, append([]string{"swap"}, cgroups...)...)
+
+	var alerted []float64
+	for _, pod := range b.realPods {
+		raised := b.raisedAt(t, since, "pod-swapping", "CGDOCTOR_POD="+pod.Subject())
+		if len(raised) == 0 {
+			t.Fatalf("the journal has no alert for %s", pod.Subject())
+		}
+		alerted = append(alerted, raised[0])
+	}
+	row := func(measure, start string, limit float64) {
+		b.record(t, benchRow{
+			measure: measure, peer: "cAdvisor", unit: inMilliseconds, limit: limit,
+			Comparison: ratio.Comparison{Subject: elapsed(moments[start], alerted), Peer: elapsed(moments[start], moments["shown"]), By: ratio.Median},
+		})
+	}
+	row("first page swapped to entry, median", "first page", 1.0/500)
+	row("reclaim requested to entry, median", "reclaim", 0)
+	t.Logf("seconds from the first page to each entry: %.4f", elapsed(moments["first page"], alerted))
+}
+
+func elapsed(from, to []float64) []float64 {
+	spans := make([]float64, len(from))
+	for i := range from {
+		spans[i] = to[i] - from[i]
+	}
+	return spans
+}
+
+func (b *benchNode) benchStrayAlert(t *testing.T) {
+	since := b.Cursor(t)
+	series := b.measure(t, b.size.strays, 0, "stray", strconv.Itoa(b.standIns()))
+	made, raised := series["made"], b.raisedAt(t, since, "driver-mismatch")
+
+	// A stray with no entry of its own counts as endless, so it cannot trim the tail.
+	delays, lost := make([]float64, len(made)), 0
+	for i, start := range made {
+		next, _ := slices.BinarySearch(raised, start)
+		if next == len(raised) || i+1 < len(made) && raised[next] >= made[i+1] {
+			delays[i] = math.Inf(1)
+			lost++
+		} else {
+			delays[i] = raised[next] - start
+		}
+	}
+	t.Logf("%d of %d strays had no entry before the next; the slowest took %s", lost, len(made), inMilliseconds(slices.Max(delays)))
+	if math.IsInf(ratio.P99(delays), 1) {
+		t.Fatal("too many strays had no entry for a 99th percentile")
+	}
+	row := func(name string, by ratio.Statistic) {
+		b.record(t, benchRow{
+			measure: "stray mkdir to entry, " + name, peer: "bare reader", unit: inMilliseconds, limit: 10,
+			Comparison: ratio.Comparison{Subject: delays, Peer: series["bare"], Control: series["control"], By: by},
+		})
+	}
+	row("median", ratio.Median)
+	row("p99", ratio.P99)
+}
+
+// raisedAt returns when journald took each entry that raises a finding, in
+// seconds on the monotonic clock.
+func (b *benchNode) raisedAt(t *testing.T, since guest.Cursor, finding string, filters ...string) []float64 {
+	t.Helper()
+	filters = append(filters, "--output-fields=PRIORITY", "CGDOCTOR_FINDING="+finding, "CGDOCTOR_STATE=raised")
+	var moments []float64
+	for _, entry := range b.Journal(t, since, filters...) {
+		micros, err := strconv.ParseFloat(entry["__MONOTONIC_TIMESTAMP"], 64)
+		if err != nil {
+			t.Fatal(err)
+		}
+		moments = append(moments, micros/1e6)
+	}
+	return moments
+}
