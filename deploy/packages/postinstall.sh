@@ -37,8 +37,9 @@ if [ -x /usr/sbin/policy-rc.d ] && ! /usr/sbin/policy-rc.d --quiet cgdoctor rest
 	exit 0
 fi
 # A daemon that does not start is no reason to leave the package half installed.
-systemctl --quiet "$action" cgdoctor.service ||
+# systemctl is silenced, since after an upgrade it advises a reload.
+systemctl "$action" cgdoctor.service 2>/dev/null ||
 	echo 'cgdoctor: the service did not start; see "systemctl status cgdoctor"' >&2
 if [ "$(systemctl show --property=NeedDaemonReload cgdoctor.service)" = NeedDaemonReload=yes ]; then
-	echo 'cgdoctor: no daemon-reload is needed; any change to the unit applies from the next boot'
+	echo 'cgdoctor: systemd was not reloaded, and need not be: any change to the unit applies from the next boot'
 fi

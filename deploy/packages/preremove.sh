@@ -9,7 +9,8 @@ remove | 0) ;;
 esac
 
 if [ -d /run/systemd/system ]; then
-	systemctl --quiet stop cgdoctor.service || true
+	# systemctl is silenced, since after an upgrade it advises a reload.
+	systemctl stop cgdoctor.service 2>/dev/null || echo 'cgdoctor: the service did not stop' >&2
 	systemctl reset-failed cgdoctor.service 2>/dev/null || true
 fi
 if command -v systemctl >/dev/null; then

@@ -12,7 +12,7 @@ import (
 )
 
 const usage = `usage: release files FOLDER
-       release image ARCHIVE NAME:TAG VERSION LICENSE BINARY...`
+       release image ARCHIVE NAME:TAG VERSION LICENSE BINARIES`
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
