@@ -2,9 +2,11 @@ package programs
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
+	"github.com/cgdoctor/cgdoctor/cgroupfs"
 	"github.com/cgdoctor/cgdoctor/internal/host"
 	"github.com/cgdoctor/cgdoctor/internal/kubelet"
 	"github.com/cgdoctor/cgdoctor/internal/node"
@@ -142,9 +144,10 @@ func (c *collection) likelyKubelets(files *host.Files, s start, version node.Ver
 // namesSlice reports whether a cgroup that the kubelet needs is a unit's slice,
 // or lies above it. systemd makes those as it starts the unit.
 func namesSlice(config node.KubeletConfig, slice string) bool {
-	return slices.ContainsFunc([]string{config.CgroupRoot.Value, config.KubeReservedCgroup.Value, config.SystemReservedCgroup.Value}, func(cgroup string) bool {
-		name := strings.ReplaceAll(strings.Trim(strings.TrimSuffix(cgroup, ".slice"), "/"), "/", "-")
-		return name != "" && (slice == name+".slice" || strings.HasPrefix(slice, name+"-"))
+	needed := []string{cgroupfs.Systemd.Path(config.CgroupRoot.Value), config.KubeReservedCgroup.Value, config.SystemReservedCgroup.Value}
+	return slices.ContainsFunc(needed, func(cgroup string) bool {
+		name := strings.TrimSuffix(path.Base(cgroup), ".slice")
+		return slice == name+".slice" || strings.HasPrefix(slice, name+"-")
 	})
 }
 

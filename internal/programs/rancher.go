@@ -31,7 +31,7 @@ func (c *collection) findK3s(running *candidate, units []string) launcher {
 		return launcher{}
 	}
 	c.readVersions(&s, c.options.KubeletVersion, node.Version{})
-	underSystemd := running == nil || running.launch.Env["INVOCATION_ID"].Text != "" || running.launch.Env == nil && running.service() != ""
+	underSystemd := running == nil || running.launch.Env["INVOCATION_ID"].Text != "" || len(running.launch.Env) == 0 && running.service() != ""
 	traced, trace := c.files.Traced()
 	l := c.rancherLauncher(traced, "k3s", s, underSystemd)
 	if !l.program.Found {

@@ -33,12 +33,13 @@ type Config struct {
 // ContainerdConfig is the file that the product renders at each start.
 func (c Config) ContainerdConfig() string { return c.AgentDir + "/etc/containerd/config.toml" }
 
-// Keys are the settings that are read. Others hold tokens.
-var Keys = []string{"kubelet-arg", "data-dir", "container-runtime-endpoint", "docker", "disable-agent"}
+// keys are the settings that are read. Others hold tokens.
+var keys = []string{"kubelet-arg", "data-dir", "container-runtime-endpoint", "docker", "disable-agent"}
 
 var syntax = argv.Syntax{
 	Bools:      []string{"docker", "disable-agent"},
 	Short:      map[string]string{"c": "config", "d": "data-dir"},
+	Valued:     func(name string) bool { return name == "config" || slices.Contains(keys, name) },
 	SingleDash: true,
 }
 
@@ -58,7 +59,7 @@ func Read(files *host.Files, product string, launch node.Launch) Config {
 			config.Problems = append(config.Problems, *problem)
 		}
 	}
-	for _, key := range Keys {
+	for _, key := range keys {
 		if flags := line.All(key); len(flags) > 0 { // flags replace a whole list
 			values[key] = nil
 			for _, flag := range flags {
@@ -74,8 +75,8 @@ func Read(files *host.Files, product string, launch node.Launch) Config {
 		return node.Word{}
 	}
 	config.AgentDir = cmp.Or(last("data-dir").Text, "/var/lib/rancher/"+product) + "/agent"
-	config.NoAgent, config.Endpoint = last("disable-agent").Text == "true", last("container-runtime-endpoint")
-	if docker := last("docker"); docker.Text == "true" {
+	config.NoAgent, config.Endpoint = isTrue(last("disable-agent")), last("container-runtime-endpoint")
+	if docker := last("docker"); isTrue(docker) {
 		config.Endpoint = node.Word{Text: "/run/k3s/cri-dockerd/cri-dockerd.sock", Place: docker.Place}
 	}
 	for _, item := range values["kubelet-arg"] {
@@ -83,6 +84,13 @@ func Read(files *host.Files, product string, launch node.Launch) Config {
 	}
 	return config
 }
+
+// isTrue takes the spellings of flags and of YAML 1.1.
+func isTrue(word node.Word) bool {
+	return slices.Contains([]string{"true", "t", "1", "yes", "on"}, strings.ToLower(word.Text))
+}
+
+const nullTag = "!!null"
 
 var errorLine = regexp.MustCompile(`line (\d+)`)
 
@@ -104,12 +112,19 @@ func readFile(files *host.Files, name string, values map[string][]node.Word) *no
 		problem.Remedy.Advice = "correct the YAML at " + problem.Place.String()
 		return &problem
 	}
-	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
+	if len(document.Content) == 0 || document.Content[0].Tag == nullTag {
 		return nil
+	}
+	if top := document.Content[0]; top.Kind != yaml.MappingNode {
+		place := node.Place{Path: name, Line: top.Line}
+		return &node.Problem{
+			Kind: node.Refused, Place: place, Message: `the file must hold "key: value" lines`,
+			Remedy: node.Remedy{Advice: "correct the YAML at " + place.String()},
+		}
 	}
 	for pair := range slices.Chunk(document.Content[0].Content, 2) {
 		key, appends := strings.CutSuffix(pair[0].Value, "+")
-		if !slices.Contains(Keys, key) {
+		if !slices.Contains(keys, key) {
 			continue
 		}
 		if !appends {
@@ -120,7 +135,7 @@ func readFile(files *host.Files, name string, values map[string][]node.Word) *no
 			items = items[0].Content
 		}
 		for _, item := range items {
-			if item = cmp.Or(item.Alias, item); item.Kind == yaml.ScalarNode && item.Value != "" {
+			if item = cmp.Or(item.Alias, item); item.Kind == yaml.ScalarNode && item.Value != "" && item.Tag != nullTag {
 				values[key] = append(values[key], node.Word{Text: item.Value, Place: node.Place{Path: name, Line: item.Line}})
 			}
 		}

@@ -18,6 +18,9 @@ func (j *judge) hierarchy() {
 			finding.CgroupV1Deprecated, finding.MountTableBroken, finding.CgroupLeak)
 		return
 	}
+	if slices.ContainsFunc(j.System.Gaps, func(gap node.Gap) bool { return gap.Area == string(finding.CgroupArea) }) {
+		j.cannotDecide(finding.ControllerMissing)
+	}
 	j.controllers()
 	j.requiredCgroups()
 	j.cgroupV1()

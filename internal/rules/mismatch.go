@@ -98,6 +98,9 @@ func (j *judge) mismatchOnRestart() {
 		f.Unit = k.Unit.Name
 	}
 	f.Plan = j.alignDrivers(target)
+	if r.Version.Known() && r.Version.Major != r.NextVersion.Major && j.NextRuntime == nil {
+		f.Plan.Notes = []string{fmt.Sprintf("this is for %s %s: make the change as part of the upgrade from %s", name, r.NextVersion, r.Version)}
+	}
 	f.Evidence = append(f.Evidence, j.whyNotInEffect(target)...)
 	j.raise(f)
 }

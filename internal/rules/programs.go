@@ -83,7 +83,9 @@ func (j *judge) refusals(name string, program node.Program, problems []node.Prob
 			summary = name + " will refuse its configuration at its next start"
 		}
 		plan.Remedies = []node.Remedy{problem.Remedy}
-		if problem.Remedy.Advice == "" {
+		if problem.Remedy.Advice == "" && problem.Kind == node.Absent && problem.Place.Path != "" {
+			plan.Remedies[0] = advice("restore %s, or correct the path where the unit of %s names it", problem.Place, name)
+		} else if problem.Remedy.Advice == "" {
 			plan.Remedies[0] = advice("correct %s", cmp.Or(problem.Place.String(), "the command line of "+name))
 		}
 		j.raise(finding.Finding{
@@ -96,7 +98,11 @@ func (j *judge) refusals(name string, program node.Program, problems []node.Prob
 // criDisabled reports whether it raised the finding, which then is the cause of all else.
 func (j *judge) criDisabled() bool {
 	r, next := j.Runtime, j.Runtime.Next.CRIDisabled
-	if r.Name != node.Containerd || !j.Kubelet.Current.Endpoint.Known() {
+	if !r.Found || !j.Kubelet.Current.Endpoint.Known() {
+		j.cannotDecide(finding.CRIDisabled)
+		return false
+	}
+	if r.Name != node.Containerd {
 		return false
 	}
 	refusesCalls := r.Said != nil && r.Said.NoCRI

@@ -21,6 +21,9 @@ func (j *judge) swapDevices() {
 	} else if refuses.Value && !k.TurnsSwapOff && (swap.On() || len(swap.AtBoot) > 0) {
 		j.swapRefused()
 	}
+	if !swap.Known || j.System.Mode == "" {
+		j.cannotDecide(finding.SwapAccountingOff)
+	}
 	if slices.ContainsFunc(j.Programs.Gaps, func(gap node.Gap) bool { return gap.Area == string(finding.SwapArea) }) {
 		j.cannotDecide(finding.SwapReturnsAtBoot) // fstab or the like could not be read
 	}

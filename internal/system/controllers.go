@@ -40,23 +40,32 @@ func missingControllers(files *host.Files, h *cgroupfs.Hierarchy) ([]node.Missin
 }
 
 // DroppedControllers returns the controllers that the v2 root has and that do
-// not reach a cgroup, each with the level that keeps it back.
+// not reach a cgroup, each with the level that keeps it back. A pod root must
+// also pass them on, so ask of one only while it has containers.
 func DroppedControllers(files *host.Files, h *cgroupfs.Hierarchy, cgroup string) []node.MissingController {
 	var dropped []node.MissingController
 	reaching, _ := controllersOf(files, h, "/")
 	parent := "/"
-	for name := range strings.SplitSeq(strings.Trim(cgroup, "/"), "/") {
-		level := path.Join(parent, name)
-		offered, err := controllersOf(files, h, level)
-		if err != nil {
-			break
-		}
+	passOn := func(offered []string) {
 		for _, needed := range neededOnV2 {
 			if slices.Contains(reaching, needed) && !slices.Contains(offered, needed) {
 				dropped = append(dropped, node.MissingController{Name: needed, DroppedAt: parent})
 			}
 		}
+	}
+	for name := range strings.SplitSeq(strings.Trim(cgroup, "/"), "/") {
+		level := path.Join(parent, name)
+		offered, err := controllersOf(files, h, level)
+		if err != nil {
+			return dropped
+		}
+		passOn(offered)
 		parent, reaching = level, offered
+	}
+	if owner, _ := h.Identify(cgroup); owner.PodRoot == cgroup {
+		if content, err := files.ReadKernelFile(path.Join(h.Main.Point, cgroup, "cgroup.subtree_control")); err == nil {
+			passOn(strings.Fields(string(content)))
+		}
 	}
 	return dropped
 }

@@ -1,6 +1,7 @@
 package system
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
@@ -18,11 +19,14 @@ func readSwap(files *host.Files, s *node.System) {
 	if host.Missing(err) && files.Live() {
 		err = nil // a kernel built without swap
 	}
+	meminfo := text(files, "/proc/meminfo")
+	total := meminfoBytes(meminfo, "SwapTotal")
+	if err == nil && len(content) == 0 && total.Value > 0 { // tar copies the files of /proc so
+		err = errors.New("/proc/swaps is empty, but /proc/meminfo shows swap")
+	}
 	if err == nil {
 		s.Swap.Devices, err = parseSwaps(string(content))
 	}
-	meminfo := text(files, "/proc/meminfo")
-	total := meminfoBytes(meminfo, "SwapTotal")
 	s.Swap.MemoryBytes, s.Swap.TotalBytes = meminfoBytes(meminfo, "MemTotal").Value, total.Value
 	if s.Swap.Known = err == nil || host.Missing(err) && total == node.Measured(0); !s.Swap.Known {
 		s.Gaps = append(s.Gaps, node.Gap{What: "whether swap is on", Why: err.Error(), Blocking: true})

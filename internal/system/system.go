@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cgdoctor/cgdoctor/cgroupfs"
+	"github.com/cgdoctor/cgdoctor/internal/finding"
 	"github.com/cgdoctor/cgdoctor/internal/host"
 	"github.com/cgdoctor/cgdoctor/internal/node"
 )
@@ -32,7 +33,7 @@ func Read(files *host.Files) (node.System, *cgroupfs.Hierarchy) {
 	s.Dying = dyingCgroups(files, hierarchy, s.Nested)
 	s.MissingControllers, err = missingControllers(files, hierarchy)
 	if err != nil {
-		s.Gaps = append(s.Gaps, node.Gap{What: "the cgroup controllers", Why: err.Error(), Blocking: true})
+		s.Gaps = append(s.Gaps, node.Gap{What: "the cgroup controllers", Why: err.Error(), Blocking: true, Area: string(finding.CgroupArea)})
 	}
 	s.Swap.Unaccounted = s.Swap.On() && swapUnaccounted(files, hierarchy)
 	return s, hierarchy

@@ -1,0 +1,164 @@
+package rules_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cgdoctor/cgdoctor/internal/ask"
+	"github.com/cgdoctor/cgdoctor/internal/collector"
+	"github.com/cgdoctor/cgdoctor/internal/finding"
+	"github.com/cgdoctor/cgdoctor/internal/fixture"
+	"github.com/cgdoctor/cgdoctor/internal/host"
+	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/programs"
+	"github.com/cgdoctor/cgdoctor/internal/report"
+	"github.com/cgdoctor/cgdoctor/internal/rules"
+	"github.com/cgdoctor/cgdoctor/internal/systemd"
+	"github.com/cgdoctor/cgdoctor/internal/unitfile"
+)
+
+// judge inspects a node that gives these answers. The fixture's versions are
+// stated only where the answers hold none.
+func judge(t *testing.T, n *fixture.Node, answers ask.Answers) rules.Judgement {
+	t.Helper()
+	files, err := host.Open(n.Root(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var options programs.Options
+	if answers.Versions == nil {
+		options.KubeletVersion, _ = node.ParseVersion(n.KubeletVersion)
+		options.RuntimeVersion, _ = node.ParseVersion(n.RuntimeVersion)
+	}
+	answers.Live = true
+	return rules.Judge(collector.Inspect(t.Context(), files, &ask.Recording{Answers: answers}, options))
+}
+
+func kubeletUnit(service systemd.Service) ask.Answers {
+	service.Name = "kubelet.service"
+	return ask.Answers{Services: map[string]ask.Reply[systemd.Service]{service.Name: {Value: service}}}
+}
+
+func runtimeSays(name node.RuntimeName, answer node.RuntimeAnswer) ask.Answers {
+	return ask.Answers{Runtimes: map[string]ask.Reply[node.RuntimeAnswer]{string(name): {Value: answer}}}
+}
+
+func binaries(versions map[string]string) ask.Answers {
+	answers := ask.Answers{Versions: map[string]ask.Reply[node.Version]{}}
+	for binary, text := range versions {
+		version, _ := node.ParseVersion(text)
+		answers.Versions[binary] = ask.Reply[node.Version]{Value: version}
+	}
+	return answers
+}
+
+func TestWhatOnlyALiveNodeTells(t *testing.T) {
+	const justStarted = "process kubelet started=43198\n"
+	restarted := kubeletUnit(systemd.Service{Unit: node.Unit{State: "active", SubState: "running", Restarts: 41}})
+	beforeReload := kubeletUnit(systemd.Service{
+		Unit:             node.Unit{State: "activating", SubState: "auto-restart", NeedsReload: true},
+		Command:          []string{"/usr/bin/kubelet", "--config=/var/lib/kubelet/config.yaml", "$KUBELET_KUBEADM_ARGS"},
+		EnvironmentFiles: []unitfile.EnvironmentFile{{Path: "/var/lib/kubelet/kubeadm-flags.env"}},
+	})
+	handler := func(name string, driver node.Driver) node.Handler {
+		return node.Handler{Name: name, Default: name == "runc", Driver: node.Setting[node.Driver]{Value: driver, From: node.FromRuntime}}
+	}
+
+	for _, test := range []struct {
+		name, node, amendment string
+		answers               ask.Answers
+		verdict               report.Verdict
+		findings, says        string
+	}{
+		{"a crash loop between two starts", "swap-blocks-kubelet", "",
+			kubeletUnit(systemd.Service{Unit: node.Unit{State: "activating", SubState: "auto-restart", Restarts: 41, ExitStatus: 1}}),
+			report.Critical, "swap-blocks-kubelet kubelet-not-running", "exit status 1 after 41 restarts"},
+		{"a crash loop caught running", "swap-on-under-kubelet", justStarted, restarted,
+			report.Critical, "swap-blocks-kubelet kubelet-not-running", "41 times"},
+		{"a crash loop that ended long ago", "swap-on-under-kubelet", "", restarted,
+			report.Warning, "swap-blocks-kubelet", "next restarts"},
+		{"a cure that waits for daemon-reload", "stale-flag", `stop kubelet
+-- /etc/systemd/system/kubelet.service.d/20-driver.conf edited --
+[Service]
+ExecStart=
+ExecStart=/usr/bin/kubelet --config=/var/lib/kubelet/config.yaml`, beforeReload,
+			report.Critical, "driver-mismatch kubelet-not-running setting-ignored setting-ignored", "systemctl daemon-reload"},
+		{"a fault that waits for daemon-reload", "kubeadm", `
+-- /etc/systemd/system/kubelet.service.d/20-driver.conf edited --
+[Service]
+ExecStart=
+ExecStart=/usr/bin/kubelet --cgroup-driver=cgroupfs`, beforeReload,
+			report.Warning, "driver-mismatch-on-restart setting-ignored setting-ignored", "20-driver.conf:3"},
+		{"the runtime settles a rewritten file", "rewritten-without-pods", "", runtimeSays(node.Containerd, node.RuntimeAnswer{Driver: node.Systemd}),
+			report.Healthy, "", ""},
+		{"the runtime contradicts its file", "rewritten-without-pods", "", runtimeSays(node.Containerd, node.RuntimeAnswer{Driver: node.Cgroupfs}),
+			report.Critical, "driver-mismatch", "systemctl restart containerd"},
+		{"the runtime is silent", "rewritten-without-pods", "",
+			ask.Answers{Runtimes: map[string]ask.Reply[node.RuntimeAnswer]{"containerd": {Error: "deadline exceeded"}}},
+			report.Unknown, "", "deadline exceeded"},
+		{"CRI is still off after the file was cured", "rewritten-without-pods", "", runtimeSays(node.Containerd, node.RuntimeAnswer{NoCRI: true}),
+			report.Critical, "cri-disabled", "Unimplemented"},
+		{"a handler is still wrong after the file was cured", "nvidia-handler-fixed-but-not-restarted", "",
+			runtimeSays(node.Containerd, node.RuntimeAnswer{
+				Driver: node.Systemd, Handlers: []node.Handler{handler("nvidia", node.Cgroupfs), handler("runc", node.Systemd)}}),
+			report.Warning, "handler-driver-differs", "ml/train"},
+		{"cri-dockerd tells the kubelet", "cri-dockerd", `versions 1.34.3 28.5.1
+flags kubelet --cgroup-driver=cgroupfs
+-- /etc/default/kubelet --
+KUBELET_EXTRA_ARGS=--cgroup-driver=cgroupfs`, runtimeSays(node.Docker, node.RuntimeAnswer{Driver: node.Systemd, ToKubelet: node.Systemd}),
+			report.Healthy, "setting-ignored", "takes its driver from docker"},
+		{"an old cri-dockerd does not", "cri-dockerd", "versions 1.34.3 28.5.1", runtimeSays(node.Docker, node.RuntimeAnswer{Driver: node.Systemd}),
+			report.Healthy, "driver-fallback-deprecated", ""},
+		{"a newer kubelet is on disk", "unlimited-swap", "process kubelet exe=/usr/bin/kubelet.old",
+			binaries(map[string]string{"/proc/101/exe": "1.29.4", "/usr/bin/kubelet": "1.30.0", "/proc/201/exe": "1.7.24"}),
+			report.Warning, "config-invalid pod-swapping", "removed in kubelet 1.30"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			got := judge(t, fixture.Named(t, test.node, test.amendment, "-- /usr/bin/kubelet --\n"), test.answers)
+			var ids []string
+			all := fmt.Sprint(got.Gaps)
+			for _, f := range got.Findings {
+				ids, all = append(ids, string(f.ID)), fmt.Sprintln(all, f.Summary, f.Evidence, f.Fix)
+			}
+			if verdict := report.VerdictOf(got.Findings, got.Gaps); verdict != test.verdict || !slices.Equal(ids, strings.Fields(test.findings)) || !strings.Contains(all, test.says) {
+				t.Errorf("got %s %q, want %s [%s] with %q:\n%s", verdict, ids, test.verdict, test.findings, test.says, all)
+			}
+		})
+	}
+}
+
+// The daemon keeps a finding that is undecided, so losing a source never clears it.
+func TestLosingASourceLeavesItsFindingUndecided(t *testing.T) {
+	for _, test := range []struct {
+		node, lost string
+		id         finding.ID
+	}{
+		{"edited-containerd", "/etc/containerd/config.toml", finding.DriverMismatchOnRestart},
+		{"stale-flag", "/proc/101/cmdline", finding.DriverMismatch},
+		{"containerd-duplicate-key", "/etc/containerd/config.toml", finding.ConfigInvalid},
+		{"cri-disabled", "/etc/containerd/config.toml", finding.CRIDisabled},
+		{"cri-disabled", "/var/lib/kubelet/config.yaml", finding.CRIDisabled},
+		{"nvidia-handler-on-containerd-2", "/etc/containerd/conf.d/99-nvidia.toml", finding.HandlerDriverDiffers},
+		{"swap-in-fstab", "/etc/fstab", finding.SwapReturnsAtBoot},
+		{"swap-on-under-kubelet", "/proc/swaps", finding.SwapBlocksKubelet},
+		{"swap-on-under-kubelet", "/var/lib/kubelet/config.yaml", finding.SwapBlocksKubelet},
+		{"swap-unaccounted", "/proc/swaps", finding.SwapAccountingOff},
+		{"pod-swaps-under-noswap", "/proc/1/mountinfo", finding.PodSwapping},
+		{"cgroup-root-with-suffix", "/var/lib/kubelet/config.yaml", finding.CgroupRootMissing},
+		{"controller-disabled-at-boot", "/sys/fs/cgroup/cgroup.controllers", finding.ControllerMissing},
+		{"cgroup-leak", "/proc/1/mountinfo", finding.CgroupLeak},
+	} {
+		t.Run(test.node+test.lost, func(t *testing.T) {
+			before := judge(t, fixture.Named(t, test.node), ask.Answers{}).Findings
+			i := slices.IndexFunc(before, func(f finding.Finding) bool { return f.ID == test.id })
+			if i < 0 {
+				t.Fatalf("the node does not raise %s", test.id)
+			}
+			if after := judge(t, fixture.Named(t, test.node, "unreadable "+test.lost), ask.Answers{}); !after.Undecided(before[i].Key()) {
+				t.Errorf("%s counts as decided", test.id)
+			}
+		})
+	}
+}
