@@ -55,7 +55,7 @@ func (d disk) read(name string, limit int64) ([]byte, error) {
 	if err := unix.Stat(located, &stat); err != nil {
 		return nil, err
 	}
-	tooLarge := func() error { return fmt.Errorf("%w (over %d MiB)", ErrTooLarge, limit>>20) }
+	tooLarge := func() error { return fmt.Errorf("%w (over %d KiB)", ErrTooLarge, limit>>10) }
 	switch {
 	case sealed(stat.Mode) && stat.Size == 0:
 		return nil, syscall.EACCES

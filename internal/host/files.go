@@ -21,7 +21,8 @@ import (
 
 // Limits on what is read, so that a wrong file cannot exhaust the node.
 const (
-	MaxConfigBytes = 1 << 20
+	// MaxConfigBytes is ten times a large real config. Parsers can need 200 times a file's size.
+	MaxConfigBytes = 128 << 10
 	MaxKernelBytes = 64 << 20
 )
 
