@@ -4,6 +4,7 @@ package daemon
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -56,7 +57,6 @@ type Daemon struct {
 	droppedEvents uint64
 	cgroupWatcher *watch.Cgroups
 	followUp      *time.Timer
-	notifier      notifier
 	trimmer       trimmer
 
 	// The configuration's reader owns these.
@@ -113,7 +113,7 @@ func Start(ctx context.Context, files *host.Files, asker ask.Asker, writer *jour
 // Run is the main loop. When it returns, all that Start opened is closed.
 func (d *Daemon) Run(ctx context.Context) {
 	defer d.close()
-	beat := time.Tick(d.notifier.ready(d.snapshot.Load()))
+	beat := time.Tick(notifyReady(d.snapshot.Load()))
 	poll := time.Tick(d.options.PollInterval)
 	var swapPoll <-chan time.Time
 	if !d.tracesSwap() && d.options.PollInterval > swapPollInterval {
@@ -163,7 +163,7 @@ func (d *Daemon) Run(ctx context.Context) {
 		case now := <-beat:
 			if d.trimmer.beat(); !d.readIsStuck() {
 				d.lastBeat.Store(&now)
-				d.notifier.alive()
+				notifyAlive(d.snapshot.Load())
 			}
 		}
 	}
@@ -195,13 +195,14 @@ func (d *Daemon) judge(trigger report.Trigger) {
 	judgement := rules.Judge(n)
 	events := d.ledger.update(judgement, trigger, time.Now())
 	// The report first, so that whoever reacts to an alert finds it there.
-	current := &snapshot{node: n, config: d.collector.Configuration(), findings: d.ledger.standing, gaps: judgement.Gaps}
-	d.snapshot.Store(current)
+	d.snapshot.Store(&snapshot{node: n, config: d.collector.Configuration(), findings: d.ledger.standing, gaps: judgement.Gaps})
 	d.history.add(events)
 	for _, event := range events {
 		d.journal.Alert(event)
 	}
-	d.notifier.status(current)
+	if len(events) > 0 {
+		runtime.Gosched() // the journal's writer goes before the housekeeping
+	}
 	if wait, due := d.collector.Pods.NextFollowUp(); due {
 		d.followUp.Reset(wait)
 	} else {
@@ -210,7 +211,7 @@ func (d *Daemon) judge(trigger report.Trigger) {
 }
 
 func (d *Daemon) close() {
-	d.notifier.stopping()
+	notifyStopping()
 	// Closing a source cannot lose anything: all are read-only.
 	if d.probes != nil {
 		_ = d.probes.Close()

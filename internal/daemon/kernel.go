@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,6 +62,9 @@ func (d *Daemon) attachProbes(ctx context.Context) {
 			}
 			select {
 			case d.kernelEvents <- event:
+				if len(d.kernelEvents) == 0 {
+					runtime.Gosched() // the loop was waiting: run it on this thread, without waking another
+				}
 			case <-ctx.Done():
 				return
 			}
