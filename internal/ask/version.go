@@ -182,7 +182,7 @@ func run(ctx context.Context, file *os.File, name string, user *syscall.Credenti
 func versionIn(output string) (node.Version, error) {
 	first, _, _ := strings.Cut(output, "\n")
 	for word := range strings.FieldsSeq(first) {
-		if version, err := node.ParseVersion(strings.TrimSuffix(word, ",")); err == nil && version.Known() {
+		if version, err := node.ParseVersion(strings.TrimSuffix(word, ",")); err == nil {
 			return version, nil
 		}
 	}

@@ -37,3 +37,12 @@ func TestDoubtfulBinariesAreNotRun(t *testing.T) {
 		}
 	}
 }
+
+func FuzzVersionIn(f *testing.F) {
+	f.Add("Docker version 20.10.24, build 297e128\n")
+	f.Fuzz(func(t *testing.T, output string) {
+		if version, err := versionIn(output); version.Known() != (err == nil) {
+			t.Errorf("got %v with error %v", version, err)
+		}
+	})
+}

@@ -93,3 +93,20 @@ func TestTraceNamesWhatCouldChangeAResult(t *testing.T) {
 		}
 	}
 }
+
+func FuzzPathsStayInsideTheRoot(f *testing.F) {
+	files := hosttest.Files(f, map[string]string{"/etc/up": "-> ../../..", "/etc/top": "-> /", "/etc/loop": "-> loop", "/etc/file": "inside"})
+	f.Add("/etc/up/etc/top/etc/file")
+	f.Add("/etc/*/../../etc/passw[d]")
+	f.Fuzz(func(t *testing.T, name string) {
+		if len(name) > 64 {
+			t.Skip("each * of a long pattern multiplies the matches")
+		}
+		matches, _ := files.Glob(name)
+		for _, name := range append(matches, name) {
+			if content, _ := files.ReadFile(name); len(content) > 0 && string(content) != "inside" {
+				t.Errorf("%q reads a file outside the root", name)
+			}
+		}
+	})
+}

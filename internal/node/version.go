@@ -24,6 +24,9 @@ func ParseVersion(text string) (Version, error) {
 	for i := range numbers {
 		numbers[i], _ = strconv.Atoi(match[i+1]) // an absent patch level is 0
 	}
+	if numbers == [3]int{} { // as a build without a version says
+		return Version{}, fmt.Errorf("%q names no release", text)
+	}
 	return Version{numbers[0], numbers[1], numbers[2]}, nil
 }
 
