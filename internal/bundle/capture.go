@@ -25,6 +25,8 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/systemd"
 )
 
+const hostnameFile = "/proc/sys/kernel/hostname"
+
 // capture returns the bundle of a node, and the node as it was when it was read.
 func capture(ctx context.Context, files *host.Files, asker ask.Asker, options programs.Options) (contents, *node.Node) {
 	recorded, record := files.Recorded()
@@ -33,14 +35,20 @@ func capture(ctx context.Context, files *host.Files, asker ask.Asker, options pr
 	now, upgraded := readAsCommandsDo(ctx, traced, recording, options)
 
 	s := selection{entries: record.Entries(), used: trace.Paths(), redactor: redact.New()}
+	s.cgroupMounts = []cgroupfs.Mount{{Point: "/sys/fs/cgroup"}} // it takes in hybrid's v2 tree
 	if hierarchy, err := cgroupfs.Discover(recorded.FS()); err == nil {
-		s.cgroupMounts = append(slices.Clone(hierarchy.V1), hierarchy.Main)
+		s.cgroupMounts = append(slices.Concat(s.cgroupMounts, hierarchy.V1), hierarchy.Main)
 	}
 	s.redactor.AllowShown(now)
 	s.redactor.AllowShown(upgraded)
 	s.dropUnused()
 	s.allowNames()
 	s.redactFiles()
+	if entry := s.entries[hostnameFile]; entry.Content != nil && files.Live() {
+		// Under /host this file gave the pod's name, and the node's came from elsewhere.
+		entry.Content = []byte(now.System.Hostname + "\n")
+		s.entries[hostnameFile] = entry
+	}
 	c := contents{answers: recording.Answers, kubeletVersion: options.KubeletVersion, runtimeVersion: options.RuntimeVersion}
 	c.answers.Services = s.redactServices(c.answers.Services)
 
@@ -106,7 +114,8 @@ func (s *selection) dropUnused() {
 		}
 		s.entries[name] = entry
 		onlyNamed := !entry.Examined && s.fromKernel(name) && (!entry.Type.IsDir() || !s.inCgroups(name))
-		if onlyNamed || host.Missing(entry.Err) || !processes[processFolder.FindString(name)] {
+		unreached := host.Missing(entry.Err) || entry.Err != nil && s.used[name] == 0
+		if onlyNamed || unreached || !processes[processFolder.FindString(name)] {
 			delete(s.entries, name)
 		}
 	}

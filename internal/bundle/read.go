@@ -20,6 +20,7 @@ import (
 const (
 	maxArchiveBytes  = 32 << 20
 	maxUnpackedBytes = 128 << 20
+	maxMemberBytes   = 32 << 20
 	maxPaths         = 200_000
 	maxPathBytes     = 4096
 )
@@ -108,6 +109,9 @@ func (r *reader) member(header *tar.Header) error {
 	case tar.TypeReg:
 		if r.left -= header.Size; r.left < 0 {
 			return errUnpacksTooFar
+		}
+		if header.Size > maxMemberBytes {
+			return fmt.Errorf("the member %.200q is too large (over %d MiB)", header.Name, maxMemberBytes>>20)
 		}
 		var err error
 		if entry.Content, err = io.ReadAll(r.archive); err != nil {

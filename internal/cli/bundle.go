@@ -34,8 +34,8 @@ from the node's, and 2 if it is not written.`,
 		if err != nil {
 			return err
 		}
-		defer opened.close()
 		summary, err := bundle.Write(command.Context(), args[0], opened.files, opened.asker, opened.options)
+		opened.close()
 		if err != nil {
 			return err
 		}

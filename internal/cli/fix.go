@@ -29,8 +29,8 @@ The exit status is 0 if the node is healthy or the patch and steps make it so,
 		if err != nil {
 			return err
 		}
-		defer opened.close()
 		cure := fix.Prepare(command.Context(), opened.files, opened.asker, opened.options, ignores)
+		opened.close() // before the output: a closed pipe ends the process
 		if err := show(command, format, cure, func(f fix.Fix, _ render.Style) string { return f.Patch }); err != nil {
 			return err
 		}

@@ -123,7 +123,10 @@ func (p Plan) Steps(n *node.Node, patched bool) []Step {
 
 // restarts returns the steps that make the changes take effect.
 func (p Plan) restarts(n *node.Node) []Step {
-	kubelet, runtime := unitName(n.Kubelet.Unit.Name), unitName(n.Runtime.Unit.Name)
+	var kubelet, runtime string
+	if n.System.Systemd {
+		kubelet, runtime = unitName(n.Kubelet.Unit.Name), unitName(n.Runtime.Unit.Name)
+	}
 	disrupts := runsPods(n)
 	var steps []Step
 	switch {
@@ -137,7 +140,7 @@ func (p Plan) restarts(n *node.Node) []Step {
 	if !disrupts || n.Kubelet.Standalone {
 		return steps
 	}
-	name := shellWord(cmp.Or(strings.ToLower(n.System.Hostname), "NODE")) // the kubelet registers it in lower case
+	name := shellWord(cmp.Or(n.System.Hostname, "NODE"))
 	return slices.Concat(
 		[]Step{{"drain the node", "kubectl drain " + name + " --ignore-daemonsets"}}, steps, []Step{{"let pods return", "kubectl uncordon " + name}})
 }

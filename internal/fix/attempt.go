@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -31,17 +32,15 @@ type attempt struct {
 // cannot. Remedies are taken one at a time, each worked out from the files as
 // the last one left them: two may want the same line, and mending a file can
 // bring to light a fault that it hid.
-func (p *planner) cure(a attempt, key finding.Key) (attempt, error) {
-	plan := finding.Plan{}
-	plan.Merge(a.plan) // a copy, so that a failure leaves the caller's alone
-	a.plan = plan
+func (p *planner) cure(earlier attempt, key finding.Key) (attempt, error) {
+	a := earlier
 	concerned := func(f finding.Finding) bool {
 		_, known := p.now.find(f.Key())
 		return f.Key() == key || !known
 	}
 	for taken := 0; ; taken++ {
 		var whole finding.Plan
-		for _, f := range a.pending.alarms() {
+		for _, f := range a.pending.alarms {
 			if concerned(f) {
 				whole.Merge(f.Plan)
 			}
@@ -58,24 +57,29 @@ func (p *planner) cure(a attempt, key finding.Key) (attempt, error) {
 		if a.change, err = p.apply(a.change, whole.Edits()); err != nil {
 			return a, err
 		}
-		a.pending = p.foresee(a.change.Files(), finding.Plan{})
+		a.pending = p.foresee(a.change.Files(), effects{})
 		p.redactor.AllowShown(a.pending.node)
 	}
-	if slices.ContainsFunc(a.plan.Remedies, func(r node.Remedy) bool { return len(r.Edits) == 0 && r.Advice != "" && finding.CommandOf(r) == "" }) {
+	left, _ := a.pending.find(key)
+	if slices.ContainsFunc(left.Plan.Remedies, func(r node.Remedy) bool { return r.Advice != "" && finding.CommandOf(r) == "" }) {
 		return a, errors.New("the cure is not an edit that cgdoctor can make and verify")
 	}
-	return p.verify(a, key)
+	return p.verify(earlier, a, key)
 }
 
-func (p *planner) verify(a attempt, key finding.Key) (attempt, error) {
-	before := a.after
-	a.after = p.foresee(a.change.Files(), a.plan)
-	if _, remains := a.after.find(key); remains && len(a.plan.Edits()) == 0 {
+// verify fills in what an attempt leads to, and holds that against the earlier one.
+func (p *planner) verify(earlier, a attempt, key finding.Key) (attempt, error) {
+	before, edited := earlier.after, a.change.Files() != earlier.change.Files()
+	// Hundreds of pods may each have a finding, and none is worth another inspection.
+	if e := p.effectsOf(a.plan); edited || !reflect.DeepEqual(e, p.effectsOf(earlier.plan)) {
+		a.after = p.foresee(a.change.Files(), e)
+	}
+	if _, remains := a.after.find(key); remains && !edited {
 		return a, errors.New("no file is at fault, and only the node can show whether the steps work")
 	} else if remains {
 		return a, errors.New("the finding would remain")
 	}
-	for _, f := range a.after.alarms() {
+	for _, f := range a.after.alarms {
 		if _, known := before.find(f.Key()); !known {
 			return a, fmt.Errorf("it would raise %s: %s", f.ID, f.Summary)
 		}

@@ -87,7 +87,7 @@ func Prepare(ctx context.Context, files *host.Files, asker ask.Asker, options pr
 
 	fix := Fix{SchemaVersion: report.SchemaVersion, Verdict: report.VerdictOf(p.now.Findings, p.now.Gaps), Findings: []Outcome{}}
 	accepted := attempt{change: draft.New(files), pending: p.now, after: p.now}
-	for _, f := range p.now.alarms() {
+	for _, f := range p.now.alarms {
 		outcome := Outcome{ID: f.ID, Subject: f.Subject, Severity: f.Severity, Summary: f.Summary, Cure: BySteps}
 		tried, err := p.cure(accepted, f.Key())
 		switch {
@@ -107,8 +107,7 @@ func Prepare(ctx context.Context, files *host.Files, asker ask.Asker, options pr
 
 // steps returns what is to be done once the patch is applied.
 func (p *planner) steps(accepted attempt, outcomes []Outcome) []finding.Step {
-	var plan finding.Plan
-	plan.Merge(accepted.plan)
+	plan := accepted.plan
 	for _, outcome := range outcomes {
 		if f, remains := accepted.pending.find(finding.Key{ID: outcome.ID, Subject: outcome.Subject}); remains && outcome.Cure == ByHand {
 			plan.Merge(f.Plan.ByHand(p.now.node))

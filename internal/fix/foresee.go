@@ -15,20 +15,34 @@ import (
 type state struct {
 	rules.Judgement
 	node *node.Node
-}
-
-func (s state) alarms() []finding.Finding {
-	return slices.DeleteFunc(slices.Clone(s.Findings), func(f finding.Finding) bool { return !f.Alarming() })
+	// alarms are the findings that count towards the verdict.
+	alarms []finding.Finding
+	byKey  map[finding.Key]finding.Finding
 }
 
 // find looks among the alarms.
 func (s state) find(key finding.Key) (finding.Finding, bool) {
-	for _, f := range s.Findings {
-		if f.Key() == key && f.Alarming() {
-			return f, true
+	f, found := s.byKey[key]
+	return f, found
+}
+
+// effects are all that foresee takes from a plan.
+type effects struct {
+	restartsRuntime, restartsKubelet, recreatesPods, turnsSwapOff bool
+	// commands are those of the remedies that are nothing else.
+	commands []string
+}
+
+func (p *planner) effectsOf(plan finding.Plan) effects {
+	e := effects{restartsRuntime: plan.RestartRuntime, recreatesPods: plan.Recreates(p.now.node)}
+	e.restartsKubelet = plan.RestartKubelet || e.recreatesPods
+	e.turnsSwapOff = slices.ContainsFunc(plan.Actions, func(step finding.Step) bool { return step.Command == "swapoff -a" })
+	for _, remedy := range plan.Remedies {
+		if command := finding.CommandOf(remedy); command != "" {
+			e.commands = append(e.commands, command)
 		}
 	}
-	return finding.Finding{}, false
+	return e
 }
 
 func load(files *host.Files, config collector.Configuration) *node.Node {
@@ -38,14 +52,19 @@ func load(files *host.Files, config collector.Configuration) *node.Node {
 }
 
 func (p *planner) judge(n *node.Node) state {
-	s := state{rules.Judge(n), n}
+	s := state{Judgement: rules.Judge(n), node: n, byKey: map[finding.Key]finding.Finding{}}
 	p.ignores.Mark(s.Findings)
+	for _, f := range s.Findings {
+		if f.Alarming() {
+			s.alarms, s.byKey[f.Key()] = append(s.alarms, f), f
+		}
+	}
 	return s
 }
 
-// foresee judges the node as it would be with these files, once the plan's
-// commands have run.
-func (p *planner) foresee(files *host.Files, plan finding.Plan) state {
+// foresee judges the node as it would be with these files, once a plan has had
+// these effects.
+func (p *planner) foresee(files *host.Files, e effects) state {
 	config := collector.ReadConfiguration(p.ctx, files, p.asker, p.options)
 	k, r := &config.Kubelet, &config.Runtime
 	// An edit changes nothing in a process that goes on running.
@@ -56,13 +75,11 @@ func (p *planner) foresee(files *host.Files, plan finding.Plan) state {
 		r.Current, r.Stale, r.StaleFlags = was.Current, was.Stale, was.StaleFlags
 	}
 
-	recreates := plan.Recreates(p.now.node)
-	if plan.RestartRuntime {
+	if e.restartsRuntime {
 		restart(&r.Program)
 		r.Current, r.Said = r.Next, nil
 	}
-	restartsKubelet := plan.RestartKubelet || recreates
-	if restartsKubelet {
+	if e.restartsKubelet {
 		restart(&k.Program)
 		if k.Current = k.Next; config.NextRuntime != nil {
 			*r, config.NextRuntime = *config.NextRuntime, nil
@@ -70,18 +87,18 @@ func (p *planner) foresee(files *host.Files, plan finding.Plan) state {
 	}
 
 	n := load(files, config)
-	if recreates {
+	if e.recreatesPods {
 		n.Tree.Pods = nil
 	}
-	if restartsKubelet && k.MakesCgroups {
+	if e.restartsKubelet && k.MakesCgroups {
 		n.System.MissingCgroups = nil
 	}
 	swap := &n.System.Swap
-	if slices.ContainsFunc(plan.Actions, func(step finding.Step) bool { return step.Command == "swapoff -a" }) {
+	if e.turnsSwapOff {
 		swap.Devices, swap.Unaccounted = nil, false
 	}
 	swap.AtBoot = slices.DeleteFunc(slices.Clone(swap.AtBoot), func(source node.SwapSource) bool {
-		return finding.CommandOf(source.Remedy) != "" && slices.ContainsFunc(plan.Remedies, func(r node.Remedy) bool { return r.Advice == source.Remedy.Advice })
+		return slices.Contains(e.commands, finding.CommandOf(source.Remedy))
 	})
 	return p.judge(n)
 }

@@ -42,14 +42,14 @@ var vocabulary = setOf(
 	// Docker.
 	`docker dockerd cri-dockerd dockershim daemon exec-opt exec-opts native cgroupdriver hosts host live-restore log-opts bridge
 	iptables insecure-registries registry-mirrors storage-opts`,
-	// k3s, RKE2, MicroK8s, and the names in os-release that mark a distribution.
+	// k3s, RKE2, MicroK8s, and the names in paths and os-release that mark a distribution.
 	`k3s rke2 rancher agent kubelet-arg disable-agent k3s_config_file rke2_config_file kubelite microk8s snap_data snap_common
-	runtime_type id bottlerocket talos rhcos scos raw`,
+	kubelet-arg+ id bottlerocket talos rhcos scos raw minikube binaries k0s eks eksctl kubelet-config azure containers`,
 )
 
-// harmlessShape matches a digit, a flag's name, a zram device, and the name of a
+// harmlessShape matches a digit (with YAML's marks for a block), a flag's name, a zram device, and the name of a
 // variable that holds flags.
-var harmlessShape = regexp.MustCompile(`^(?:\d?|~|-[[:alpha:]]|-[ceux]+|--[a-z]+\d?(?:[-_][a-z]+\d?)*|zram\d+|[A-Z_]+_(?:ARGS|OPTS|OPTIONS|FLAGS))$`)
+var harmlessShape = regexp.MustCompile(`^(?:(?:\d[-+]?)?|~|-[[:alpha:]]|-[ceux]+|--[a-z]+\d?(?:[-_][a-z]+\d?)*|zram\d+|[A-Z_]+_(?:ARGS|OPTS|OPTIONS|FLAGS))$`)
 
 // openKeys are the keys and flags whose values are paths, sizes, addresses or
 // choices. They are spelled as by squeeze.
@@ -61,18 +61,23 @@ var openKeys = setOf(
 	resolvconf maxpods port readonlyport healthzport healthzbindaddress address cachettl cacheauthorizedttl cacheunauthorizedttl
 	cpumanagerpolicy cpumanagerreconcileperiod evictionpressuretransitionperiod filecheckfrequency httpcheckfrequency
 	imageminimumgcage imagemaximumgcage nodestatusreportfrequency nodestatusupdatefrequency runtimerequesttimeout syncfrequency
-	shutdowngraceperiod shutdowngraceperiodcriticalpods streamingconnectionidletimeout volumestatsaggperiod hairpinmode v
+	shutdowngraceperiod shutdowngraceperiodcriticalpods streamingconnectionidletimeout volumestatsaggperiod hairpinmode
 	imagecredentialproviderconfig imagecredentialproviderbindir containerlogmaxsize containerlogmaxfiles`,
 	`version runtimetype defaultruntimename defaultruntime sandboximage snapshotter binaryname configpath bindir confdir oomscore
 	conmoncgroup monitorcgroup cgroupmanager listen datadir`,
 	`logdriver loglevel maxsize maxfile storagedriver dataroot nofile`,
-	`restartsec startlimitinterval startlimitintervalsec timeoutstartsec limitnofile oomscoreadjust uuid partuuid label pri`,
+	`restartsec startlimitinterval startlimitintervalsec timeoutstartsec limitnofile oomscoreadjust pri`,
 )
 
 // openLists take lists of NAME=VALUE, which the API server shows to any reader of nodes.
 var openLists = setOf(`featuregates nodelabels nodelabel registerwithtaints kubereserved systemreserved evictionhard`)
 
-const separator = `^(["']?[ \t]*[=:][ \t]*["']?|[ \t]+)`
+// deviceTags name a device in fstab. No other key in capitals is open: it would
+// be a variable, and those hold anything.
+var deviceTags = setOf(`UUID PARTUUID LABEL PARTLABEL`)
+
+// separator follows a key in TOML or a flag, in JSON, in YAML, and in a flag again.
+const separator = `^(["']?[ \t]*=[ \t]*["']?|["'][ \t]*:[ \t]*["']?|:[ \t]+["']?|[ \t]+)`
 
 // A value must end where its word does, so that no part of "user:password@host" passes.
 var (
@@ -83,9 +88,13 @@ var (
 // openValue returns the start of rest that gives an open key its value, or "".
 func openValue(key, rest string) string {
 	pattern := plainValue
-	if name := squeeze(key); openLists[name] {
+	switch name := squeeze(key); {
+	case deviceTags[key]:
+	case key == strings.ToUpper(key):
+		return ""
+	case openLists[name]:
 		pattern = listValue
-	} else if !openKeys[name] {
+	case !openKeys[name]:
 		return ""
 	}
 	match := pattern.FindStringSubmatch(rest)

@@ -70,8 +70,13 @@ func (r *Redactor) line(line string) string {
 			return out.String() + line
 		}
 		token := line[at[0]:at[1]]
-		open := openValue(token, line[at[1]:])
-		out.WriteString(line[:at[0]] + r.token(token) + open)
+		out.WriteString(line[:at[0]])
+		var open string
+		// What looks like a key in the middle of a word could be part of a password.
+		if done := out.String(); done == "" || strings.ContainsAny(done[len(done)-1:], " \t\"'{,=#") || done == "\ufeff" {
+			open = openValue(token, line[at[1]:])
+		}
+		out.WriteString(r.token(token) + open)
 		line = line[at[1]+len(open):]
 	}
 }
@@ -96,6 +101,7 @@ func (r *Redactor) token(token string) string {
 
 func (r *Redactor) allows(word string) bool {
 	return r.allowed[word] || vocabulary[strings.ToLower(word)] || openKeys[squeeze(word)] || openLists[squeeze(word)] ||
+		deviceTags[word] ||
 		harmlessShape.MatchString(word)
 }
 
