@@ -140,12 +140,9 @@ func TestUnknownIsNeitherRefusedNorMissing(t *testing.T) {
 
 // FuzzRead varies the tar, since gzip's checksum would stop nearly every change outside it.
 func FuzzRead(f *testing.F) {
-	zipped, err := gzip.NewReader(bytes.NewReader(format1(f)))
-	if err != nil {
-		f.Fatal(err)
-	}
-	whole, _ := io.ReadAll(zipped)
-	f.Add(whole)
+	f.Add(tarOf(f, member{name: manifestName, body: `{"format":1,"answers":{"live":true,"versions":{"/a":{"value":"1.30"}}},"paths":{"/proc":{"listing":"folders"},
+		"/proc/1":{},"/proc/1/mountinfo":{"content":true},"/c":{"listing":"all"},"/etc":{"error":"not a directory"}}}`},
+		member{name: "proc/1/mountinfo", body: "2 1 0:2 / /c rw - cgroup2 none rw\n"}, member{name: "c/kubepods/", kind: tar.TypeDir}))
 	f.Add(tarOf(f, member{name: manifestName, body: `{"format":1,"paths":{"/proc":{"target":"/proc"},"/run":{"listing":"all"}}}`},
 		member{"proc", "run", tar.TypeSymlink}, member{name: "run/memory.stat", body: "a"}))
 	folder := f.TempDir()

@@ -1,6 +1,7 @@
 package patch_test
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"os/exec"
@@ -46,12 +47,20 @@ func TestDiffRefusesToChangeAHiddenLine(t *testing.T) {
 	}
 }
 
-func TestPatchMakesWhatApplyDoes(t *testing.T) {
+func TestPatchMakesWhatApplyDoes(t *testing.T) { rapid.Check(t, patchAgrees(t)) }
+
+func FuzzDiff(f *testing.F) {
+	f.Add(bytes.Repeat([]byte{1, 7, 3, 200, 0, 9, 4}, 200))
+	f.Fuzz(rapid.MakeFuzz(patchAgrees(f)))
+}
+
+// patchAgrees holds the real program's result against Apply's.
+func patchAgrees(t testing.TB) func(*rapid.T) {
 	if _, err := exec.LookPath("patch"); err != nil {
 		t.Skip("patch is not installed")
 	}
 	folder := t.TempDir()
-	rapid.Check(t, func(t *rapid.T) {
+	return func(t *rapid.T) {
 		root, _ := os.MkdirTemp(folder, "")
 		name := rapid.SampledFrom([]string{"/f", "/new folder/é.conf"}).Draw(t, "name")
 		lines := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a", "b", "", "-- c", "s3cret"}), 0, 14).Draw(t, "lines")
@@ -95,5 +104,5 @@ func TestPatchMakesWhatApplyDoes(t *testing.T) {
 		if err != nil || strings.Contains(string(output), "offset") || string(got) != string(want[name]) {
 			t.Fatalf("patch says %q, %v, and makes %q, not %q, of\n%s", output, err, got, want[name], diff)
 		}
-	})
+	}
 }

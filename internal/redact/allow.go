@@ -17,7 +17,7 @@ var vocabulary = setOf(
 	`unit service install socket target slice scope description documentation after before wants requires wantedby requiredby
 	multi-user network network-online local-fs type notify simple exec oneshot forking execstart execstartpre execstartpost
 	execreload execstop environment environmentfile unsetenvironment workingdirectory restart always on-failure delegate killmode
-	process mixed infinity export bash dash ash rm swapoff modprobe overlay br_netfilter mkdir options invocation_id
+	process mixed infinity export bash dash ash rm swapoff swapon modprobe overlay br_netfilter mkdir options invocation_id
 	cgexec chrt dumb-init hyperkube ionice kubenswrapper nice nohup nsenter numactl prlimit setsid stdbuf systemd-cat taskset
 	tini unshare alias case cd declare eval exit for if read readonly set shift source typeset unset until while`,
 	// Cgroups and swap.
@@ -49,7 +49,7 @@ var vocabulary = setOf(
 
 // harmlessShape matches a digit (with YAML's marks for a block), a flag's name, a zram device, and the name of a
 // variable that holds flags.
-var harmlessShape = regexp.MustCompile(`^(?:(?:\d[-+]?)?|~|-[[:alpha:]]|-[ceux]+|--[a-z]+\d?(?:[-_][a-z]+\d?)*|zram\d+|[A-Z_]+_(?:ARGS|OPTS|OPTIONS|FLAGS))$`)
+var harmlessShape = regexp.MustCompile(`^(?:(?:\d[-+]?)?|~|-[[:alpha:]]{1,2}|-[ceux]+|--[a-z]+\d?(?:[-_][a-z]+\d?)*|zram\d+|[A-Z_]+_(?:ARGS|OPTS|OPTIONS|FLAGS))$`)
 
 // openKeys are the keys and flags whose values are paths, sizes, addresses or
 // choices. They are spelled as by squeeze.

@@ -12,6 +12,8 @@ import (
 
 const (
 	mask = "redacted"
+	// k0sMark is the one comment that a verdict rests on.
+	k0sMark = "k0s_managed=true"
 	// firstNumber keeps a masked number a number, and too long to pass for a real one.
 	firstNumber = 900_000_000
 )
@@ -41,7 +43,9 @@ var (
 func (r *Redactor) Text(text string) string {
 	var out strings.Builder
 	for line := range strings.Lines(text) {
-		if start := commentLine.FindString(line); start != "" {
+		if start := commentLine.FindString(line); strings.TrimSpace(line[len(start):]) == k0sMark {
+			out.WriteString(line)
+		} else if start != "" {
 			out.WriteString(start + commentText.ReplaceAllStringFunc(line[len(start):], maskComment))
 		} else {
 			out.WriteString(r.line(line))

@@ -19,6 +19,7 @@ func TestFile(t *testing.T) {
 		{"/a.env", "A=b\nKUBELET_ARGS=--x-y=$A --node-ip 10.0.0.1 --config --key=c\n", "redacted1=redacted2\nKUBELET_ARGS=--x-y=$redacted1 --node-ip 10.0.0.1 --config --key=redacted3\n"},
 		{"/a.env", "--address=ops:hunter2@host --cgroup-root=/a--pass=b\n", "--address=redacted1:redacted2 --cgroup-root=/redacted3=redacted4\n"},
 		{"/a.env", "CONFIG=eyJh\nA='b/port=c port:d'\n", "CONFIG=redacted1\nredacted2='redacted3/port=redacted4 port:d'\n"},
+		{"/a.toml", "# k0s_managed=true\n# generated\n", "# k0s_managed=true\n# redacted\n"},
 		{"/a.sh", "#!/bin/sh\n# use hunter2 \\\nmake-cgroups\n", "#! redacted\n# redacted\\\nredacted1cgroup\n"},
 		{"/a.json", `"\u0068\x75\156\e%74"`, `"\u003f\x3f\077\q%04"`},
 		{"/a.json", "\xff\xfe\"\x00p\x00w\x00\"\x00", "\xff\xfe\"\x00r\x00e\x00d\x00a\x00c\x00t\x00e\x00d\x001\x00\"\x00"},
@@ -92,4 +93,22 @@ func TestSecretsGoAndSyntaxStays(t *testing.T) {
 			}
 		}))
 	}
+}
+
+func FuzzFile(f *testing.F) {
+	f.Add("{\"auth\": \"", "\",\n \"n\": [1e30, -12.50, \"\\u00e9\\n\"]}")
+	f.Add("# a \\\r\nEnvironment=\"A=%H ", "\"\n")
+	f.Fuzz(func(t *testing.T, before, after string) {
+		const secret = "Zk7Zk7Zk7"
+		content := before + secret + after
+		masked := string(redact.New().File("/etc/config", []byte(content)))
+		// A word may stay where it is the value of an open key.
+		if strings.Contains(masked, secret) && !strings.ContainsAny(before, "=:-") && !strings.Contains(after, secret) {
+			t.Errorf("the secret is in %q", masked)
+		}
+		isUTF16 := strings.HasPrefix(content, "\xff\xfe") || strings.HasPrefix(content, "\xfe\xff")
+		if !isUTF16 && strings.Count(masked, "\n") != strings.Count(content, "\n") || json.Valid([]byte(content)) && !json.Valid([]byte(masked)) {
+			t.Errorf("the lines or the syntax changed in %q", masked)
+		}
+	})
 }
