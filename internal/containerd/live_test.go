@@ -43,3 +43,24 @@ func TestLiveHandlersErrorsQuoteNothing(t *testing.T) {
 		}
 	}
 }
+
+// A status is either refused, without being quoted, or has exactly one default handler.
+func FuzzLiveHandlers(f *testing.F) {
+	f.Add(`{"containerd":{"defaultRuntimeName":"a","runtimes":{"a":{"runtimeType":"io.containerd.runc.v2","options":{"systemdCgroup":1}},"b":null}}}`, uint8(7))
+	f.Add(`{"registry":{"password":"s3cret"`, uint8(12))
+	f.Fuzz(func(t *testing.T, status string, release uint8) {
+		handlers, err := containerd.LiveHandlers(status, node.Version{Major: 1 + int(release/10%2), Minor: int(release % 10)})
+		defaults := 0
+		for _, handler := range handlers {
+			if handler.Default {
+				defaults++
+			}
+			if handler.Driver.Known() == (handler.Driver.Value == "") {
+				t.Errorf("got %+v", handler)
+			}
+		}
+		if err == nil && defaults != 1 || err != nil && strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("got %d default handlers and %v", defaults, err)
+		}
+	})
+}

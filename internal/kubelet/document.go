@@ -12,14 +12,11 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/yamlsize"
 )
 
-// Bounds on a file once its aliases are expanded. A real one has some hundred
-// keys, four levels deep.
+// Bounds that no real file comes near.
 const (
-	maxNodes     = 50_000
-	bytesPerNode = 64
-	maxDepth     = 64
 	maxKeyBytes  = 256
 	maxDocuments = 16
 )
@@ -90,13 +87,15 @@ func parseDocument(path string, content []byte) (*document, *node.Problem) {
 	if roots[0].Kind != yaml.MappingNode {
 		return refuse(roots[0].Line, "the file's first document holds no keys")
 	}
-	first := flattener{mergeRepeats: d.isJSON}
-	if !first.mapping(roots[0], "", 0, 0) {
-		return nil, &node.Problem{Kind: node.Unreadable, Place: node.Place{Path: path}, Message: "the file is nested too deeply, or its aliases expand too far"}
+	if !yamlsize.Fits(roots[0]) {
+		return nil, &node.Problem{Kind: node.Unreadable, Place: node.Place{Path: path}, Message: yamlsize.TooLarge}
 	}
-	var rest flattener
-	for _, root := range roots[1:] {
-		rest.mapping(root, "", 0, 0)
+	first, rest := flattener{mergeRepeats: d.isJSON}, flattener{}
+	first.mapping(roots[0], "", 0)
+	if yamlsize.Fits(&yaml.Node{Content: roots[1:]}) {
+		for _, root := range roots[1:] {
+			rest.mapping(root, "", 0)
+		}
 	}
 	d.entries, d.later = first.entries, rest.entries
 	return d, nil
@@ -142,12 +141,11 @@ func decodeYAML(content []byte) ([]*yaml.Node, error) {
 	return roots, nil
 }
 
-// flattener lists the keys of a tree. Its methods report false past the bounds.
+// flattener lists the keys of a tree that yamlsize has passed.
 type flattener struct {
 	// mergeRepeats is JSON's way: two objects under one key add up.
 	mergeRepeats bool
 	entries      []entry
-	visited      int
 }
 
 func followAlias(n *yaml.Node) *yaml.Node {
@@ -157,20 +155,17 @@ func followAlias(n *yaml.Node) *yaml.Node {
 	return n
 }
 
-func (f *flattener) mapping(n *yaml.Node, prefix string, repeatedAt, depth int) bool {
-	if n.Kind != yaml.MappingNode {
-		return true
+func (f *flattener) mapping(n *yaml.Node, prefix string, repeatedAt int) {
+	// Each key repeats the path above it, and no setting has so long a one.
+	if len(prefix) > maxKeyBytes {
+		return
 	}
-	pairs, ok := f.pairs(n, depth)
+	pairs := pairsOf(n)
 	last := map[string]int{}
 	for i, pair := range pairs {
 		last[pair.path] = i
 	}
 	for i, e := range pairs {
-		// An alias repeats a long value for free, and a key repeats its parents.
-		if f.visited += len(e.value.Content) + (len(prefix)+len(e.value.Value))/bytesPerNode; f.visited > maxNodes {
-			return false
-		}
 		final := pairs[last[e.path]]
 		addsUp := f.mergeRepeats && e.value.Kind == yaml.MappingNode && final.value.Kind == yaml.MappingNode
 		e.repeatedAt = repeatedAt
@@ -182,17 +177,13 @@ func (f *flattener) mapping(n *yaml.Node, prefix string, repeatedAt, depth int) 
 		if addsUp {
 			e.repeatedAt = repeatedAt
 		}
-		ok = ok && f.mapping(e.value, e.path+".", e.repeatedAt, depth+1)
+		f.mapping(e.value, e.path+".", e.repeatedAt)
 	}
-	return ok
 }
 
-// pairs returns a mapping's own keys. In the kubelet's parser a "<<" acts where
+// pairsOf returns a mapping's own keys. In the kubelet's parser a "<<" acts where
 // it stands, so it beats the keys before it.
-func (f *flattener) pairs(n *yaml.Node, depth int) ([]entry, bool) {
-	if f.visited += 1 + len(n.Content); f.visited > maxNodes || depth > maxDepth {
-		return nil, false
-	}
+func pairsOf(n *yaml.Node) []entry {
 	var pairs []entry
 	for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
 		key, value := n.Content[i], followAlias(n.Content[i+1])
@@ -207,12 +198,8 @@ func (f *flattener) pairs(n *yaml.Node, depth int) ([]entry, bool) {
 			merged = value.Content
 		}
 		for _, other := range slices.Backward(merged) {
-			more, ok := f.pairs(followAlias(other), depth+1)
-			if !ok {
-				return nil, false
-			}
-			pairs = append(pairs, more...)
+			pairs = append(pairs, pairsOf(followAlias(other))...)
 		}
 	}
-	return pairs, true
+	return pairs
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/argv"
 	"github.com/cgdoctor/cgdoctor/internal/host"
 	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/yamlsize"
 )
 
 // Config is what matters of the product's files and flags.
@@ -111,6 +112,9 @@ func readFile(files *host.Files, name string, values map[string][]node.Word) *no
 		}
 		problem.Remedy.Advice = "correct the YAML at " + problem.Place.String()
 		return &problem
+	}
+	if !yamlsize.Fits(&document) {
+		return &node.Problem{Kind: node.Unreadable, Place: node.Place{Path: name}, Message: yamlsize.TooLarge}
 	}
 	if len(document.Content) == 0 || document.Content[0].Tag == nullTag {
 		return nil
