@@ -79,7 +79,7 @@ func (n *Node) Allowance(pod *Pod, c Container) Allowance {
 		return Allowance{Finite: true, Rule: "LimitedSwap gives a share by memory request, which is not known"}
 	case c.MemoryRequest.Value == 0:
 		return none("LimitedSwap gives no swap without a memory request")
-	case c.MemoryRequest == c.MemoryLimit:
+	case c.MemoryLimit.Known && c.MemoryRequest.Value >= c.MemoryLimit.Value: // the kernel has rounded the limit down to a page
 		return none("LimitedSwap gives no swap where memory request equals limit")
 	case c.MemoryRequest.Value > swap.MemoryBytes:
 		return none("LimitedSwap gives no swap for a request above the machine's memory")

@@ -51,7 +51,7 @@ func Judge(n *node.Node) Judgement {
 		}
 	}
 	finding.Sort(j.Findings)
-	j.Judgement.Gaps = j.gaps
+	j.Gaps = j.gaps
 	return j.Judgement
 }
 

@@ -58,7 +58,8 @@ func (j *judge) runsWithoutCRI() bool {
 	if r.Said != nil {
 		return r.Said.NoCRI
 	}
-	return r.Running && r.Stale == "" && r.Version.Known() && len(r.Current.Handlers) > 0 && slices.ContainsFunc(r.Current.Problems, isRefusal)
+	servedPods := r.Observed.Known()
+	return r.Running && !servedPods && r.Stale == "" && r.Version.Known() && len(r.Current.Handlers) > 0 && slices.ContainsFunc(r.Current.Problems, isRefusal)
 }
 
 func isRefusal(problem node.Problem) bool { return problem.Kind == node.Refused }
