@@ -95,5 +95,6 @@ func nested(files *host.Files, h *cgroupfs.Hierarchy) bool {
 // nvidiaLacksCharLinks looks for the links through which systemd, when it
 // reloads, finds the devices that a container was granted.
 func nvidiaLacksCharLinks(files *host.Files) bool {
-	return exists(files, "/dev/nvidiactl") && !exists(files, "/dev/char/195:255")
+	lacksIn := func(dev string) bool { return exists(files, dev+"/nvidiactl") && !exists(files, dev+"/char/195:255") }
+	return lacksIn("/dev") || lacksIn("/proc/1/root/dev") // the daemon's unit gives it a /dev of its own
 }
