@@ -43,7 +43,11 @@ func bootFaultNode(t *testing.T, spec guest.Spec) *faultNode {
 
 func (n *faultNode) mainPID(t *testing.T, service string) string {
 	t.Helper()
-	return n.Run(t, "systemctl show --value -p MainPID "+service)
+	pid := n.Run(t, "systemctl show --value -p MainPID "+service)
+	if pid == "0" {
+		t.Fatalf("%s does not run", service)
+	}
+	return pid
 }
 
 // freeze stops a service's process until thaw is called, or t ends. A frozen

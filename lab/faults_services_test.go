@@ -27,11 +27,11 @@ func TestFaultsInServices(t *testing.T) {
 		f.waitFindings(t, "driver-mismatch", 1)
 		n.Run(t, n.removeStray())
 		f.waitFindings(t, "driver-mismatch", 0)
-		n.WaitFor(t, "systemctl is-system-running")
+		n.WaitFor(t, "systemctl is-active containerd")
 		f.expectRecovered(t, "driver-mismatch")
 	})
 	t.Run("containerd", func(t *testing.T) {
-		n.Run(t, "systemctl kill --kill-whom=main --signal=KILL containerd; systemctl stop containerd")
+		n.Run(t, "kill -KILL "+n.mainPID(t, "containerd")+"; systemctl stop containerd")
 		f.waitSource(t, "cri", false)
 		f.expectAlertsFlow(t)
 		n.Run(t, "systemctl start containerd")
@@ -44,7 +44,7 @@ func TestFaultsInServices(t *testing.T) {
 		f.expectRecovered(t, "driver-mismatch")
 	})
 	t.Run("kubelet", func(t *testing.T) {
-		n.Run(t, "systemctl kill --kill-whom=main --signal=KILL kubelet; systemctl stop kubelet")
+		n.Run(t, "kill -KILL "+n.mainPID(t, "kubelet")+"; systemctl stop kubelet")
 		f.waitFindings(t, "kubelet-not-running", 1)
 		f.expectAlertsFlow(t)
 		n.RestartKubelet(t)

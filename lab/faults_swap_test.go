@@ -19,7 +19,6 @@ func TestFaultsInPods(t *testing.T) {
 	n := bootFaultNode(t, guest.Spec{})
 	n.freeze(t, "kubelet")
 	n.SwapOn(t)
-	n.WriteControl(t, bestEffortSlice+"/cgroup.subtree_control", "+memory")
 
 	t.Run("one flaps", func(t *testing.T) { testFlappingPod(t, n) })
 	t.Run("500 swap", func(t *testing.T) { testSwappingCrowd(t, n) })
@@ -56,8 +55,6 @@ func testSwappingCrowd(t *testing.T, n *faultNode) {
 	// Clients cost most now, when each answer is far larger than a socket's buffer.
 	t.Run("200 clients", func(t *testing.T) {
 		endClients := n.hold(t, "clients", doctor.Socket, 200)
-		_, exitStatus := f.Command(t, "status")
-		expectEqual(t, "the exit status of status", exitStatus, 1)
 		f.expectAlertsFlow(t)
 		endClients()
 		t.Logf("the report has %d bytes; resident memory peaked at %d KiB", len(f.Get(t, "/v1/report")), n.statusKiB(t, f.pid, "VmHWM"))

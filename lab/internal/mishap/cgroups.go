@@ -43,6 +43,7 @@ func (p pod) start() (*exec.Cmd, error) {
 	if err := errors.Join(
 		os.MkdirAll(fmt.Sprintf("/var/log/pods/crowd_pod%d_%s", p.number, p.uid()), 0o755),
 		os.WriteFile(fmt.Sprintf("/var/log/containers/pod%d_crowd_app-%s.log", p.number, containerID(p.number)), nil, 0o644),
+		control(p.parent+"/cgroup.subtree_control", "+memory"),
 		os.Mkdir(p.cgroup(), 0o755),
 		control(p.cgroup()+"/cgroup.subtree_control", "+memory"),
 		os.Mkdir(p.container(), 0o755),
