@@ -10,12 +10,20 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/node"
 )
 
+// maxCheckpointBytes holds some 20,000 containers. A larger file would hold up
+// the kernel's events while it is parsed.
+const maxCheckpointBytes = 4 << 20
+
 type requestKey struct{ podUID, container string }
 
 // readRequests returns the containers' memory requests from the checkpoint that
 // the kubelet keeps for resizing pods in place, from 1.33. Without it they stay unknown.
 func readRequests(files *host.Files, rootDir string) map[requestKey]node.Bytes {
-	content, err := files.ReadKernelFile(cmp.Or(rootDir, "/var/lib/kubelet") + "/allocated_pods_state")
+	name := rootDir + "/allocated_pods_state"
+	if info, err := files.Stat(name); err != nil || info.Size() > maxCheckpointBytes {
+		return nil
+	}
+	content, err := files.ReadKernelFile(name)
 	if err != nil {
 		return nil
 	}

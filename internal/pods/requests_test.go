@@ -20,7 +20,10 @@ const realCheckpoint = `{"data":"{\"entries\":{` +
 	`}}","checksum":576425072}`
 
 func TestRequestsOfARealCheckpoint(t *testing.T) {
-	files := hosttest.Files(t, map[string]string{"/data/kubelet/allocated_pods_state": realCheckpoint})
+	files := hosttest.Files(t, map[string]string{
+		"/data/kubelet/allocated_pods_state": realCheckpoint,
+		"/huge/allocated_pods_state":         realCheckpoint + strings.Repeat(" ", maxCheckpointBytes),
+	})
 	want := map[requestKey]node.Bytes{
 		{"747f2d7e-ec39-40c7-bdbd-603b34d2c10e", "app"}: node.Measured(123_000_000),
 		{"978edae9-0e1c-4fd2-999d-6f9cb2b324a8", "app"}: node.Measured(64 << 20),
@@ -30,8 +33,10 @@ func TestRequestsOfARealCheckpoint(t *testing.T) {
 	if got := readRequests(files, "/data/kubelet"); !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if got := readRequests(files, "/var/lib/kubelet"); len(got) > 0 {
-		t.Errorf("a root without a checkpoint has the requests %v", got)
+	for _, root := range []string{"/var/lib/kubelet", "/huge"} {
+		if got := readRequests(files, root); len(got) > 0 {
+			t.Errorf("%s has the requests %v, want none", root, got)
+		}
 	}
 }
 
