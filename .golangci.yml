@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [lab, labfull]
+  build-tags: [lab, labfull, bench]
 linters:
   default: standard
   enable: [bodyclose, errorlint, misspell, nilnesserr, unconvert, usestdlibvars, wastedassign]

@@ -20,7 +20,7 @@ COMPILE = CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=$(if $(COMMIT_TIME),auto
 PROGRAM = $(BIN)/cgdoctor
 CROSS_BUILDS = $(ARCHES:%=$(BIN)/linux-%/cgdoctor)
 
-.PHONY: all build manuals demo test test-alerts race lint generate lab lab-full install dist packages image $(CROSS_BUILDS)
+.PHONY: all build manuals demo test test-alerts race lint generate lab lab-full bench install dist packages image $(CROSS_BUILDS)
 
 all: build manuals
 
@@ -49,7 +49,7 @@ race:
 	$(GO) test -race ./...
 
 lint:
-	$(GO) vet -tags lab,labfull ./...
+	$(GO) vet -tags lab,labfull,bench ./...
 	golangci-lint run
 
 # Needs clang-14 and llvm-14. Only a change to the BPF C calls for it.
@@ -63,6 +63,10 @@ lab: build
 lab-full: build
 	lab/install-deps.sh
 	$(GO) test -tags lab,labfull -count=1 -timeout 180m -v ./lab/...
+
+bench: build
+	lab/install-deps.sh
+	$(GO) test -tags lab,bench -count=1 -timeout 90m -v -run Bench ./lab/
 
 install:
 	@test -x $(PROGRAM) && test -d $(BIN)/manuals || { echo 'run "make" first'; exit 1; }
