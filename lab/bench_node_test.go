@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path"
 	"strconv"
 	"strings"
 	"testing"
@@ -33,6 +32,13 @@ httpCheckFrequency: 24h
 
 // The stray benchmark alerts far more often than journald allows by default.
 var benchDaemon = doctor.Options{Service: []string{"LogRateLimitIntervalSec=1ms", "LogRateLimitBurst=1000000"}}
+
+const (
+	perfRecord = "perf record -q -a -g -e cpu-clock -F 250 -B -N --no-bpf-event -o /run/perf.data --"
+	// The kernel's time counts towards the Go function that called it.
+	perfReport = `perf report -i /run/perf.data -q --stdio --children -g none --comms cgdoctor --percentage relative --sort comm,symbol --percent-limit 3 |
+		grep -F '[.]' | tr -s ' '`
+)
 
 // benchNode is the one node that all benchmarks share.
 type benchNode struct {
@@ -127,7 +133,7 @@ func (b *benchNode) measure(t *testing.T, rounds int, pause time.Duration, args 
 	command := append([]string{"stopwatch", "-rounds", strconv.Itoa(rounds), "-pause", pause.String()}, args...)
 	profiled := os.Getenv("CGDOCTOR_BENCH_PROFILE") != "" && args[0] != "pods"
 	if profiled {
-		command = append(strings.Fields("perf record -q -a -g -e cpu-clock -F 250 -B -N --no-bpf-event -o /run/perf.data --"), command...)
+		command = append(strings.Fields(perfRecord), command...)
 	}
 	result, err := b.Exec(15*time.Minute, command...)
 	if err != nil || result.ExitCode != 0 {
@@ -138,8 +144,7 @@ func (b *benchNode) measure(t *testing.T, rounds int, pause time.Duration, args 
 		t.Fatalf("%v in %s", err, result.Stdout)
 	}
 	if profiled {
-		t.Logf("cgdoctor's CPU time in %s, callees included:\n%s", path.Base(t.Name()), b.Run(t,
-			`perf report -i /run/perf.data -q --stdio --children -g none --comms cgdoctor --percentage relative --sort symbol --percent-limit 2 | grep . | cut -c-150`))
+		t.Logf("cgdoctor's CPU time by function, with and without callees:\n%s", b.Run(t, perfReport))
 	}
 	return series
 }
