@@ -112,7 +112,7 @@ func (c *Collector) refresh(scan bool) bool {
 	c.hierarchy.CgroupRoot = node.Loaded(kubelet.Program, kubelet.Current.CgroupRoot).Value
 	options := pods.Options{
 		PodLogsDir: cmp.Or(kubelet.Current.PodLogsDir.Value, "/var/log/pods"), RootDir: cmp.Or(kubelet.Current.RootDir.Value, "/var/lib/kubelet"),
-		Counters: c.AllCounters || c.system.Swap.On() || !c.system.Swap.Known, Inodes: c.Inodes,
+		Counters: c.AllCounters || c.system.Swap.On() || !c.system.Swap.Known, Thorough: c.AllCounters, Inodes: c.Inodes,
 	}
 	for _, nested := range c.config.Nested {
 		// Any pod can name a process "kubelet", and must not drop out of sight by that.

@@ -44,7 +44,9 @@ func (r Reader) Memory(cgroup string) Memory {
 	if r.hierarchy.Mode == cgroupfs.V2 {
 		return r.memoryV2(folder)
 	}
-	return r.memoryV1(folder)
+	memory := r.memoryV1(folder)
+	memory.Swap, memory.Limit = r.Swap(cgroup), v1Limit(memory.Limit)
+	return memory
 }
 
 func (r Reader) memoryV2(folder string) Memory {
@@ -73,8 +75,7 @@ func (r Reader) memoryV2(folder string) Memory {
 }
 
 func (r Reader) memoryV1(folder string) Memory {
-	// The library's "swap" is memory plus swap, so that figure is read apart.
-	memory := Memory{Swap: r.Keyed(folder+"/memory.stat", "total_swap")}
+	var memory Memory
 	located, ok := r.locate(folder, "memory.stat", "memory.oom_control", "memory.usage_in_bytes",
 		"memory.max_usage_in_bytes", "memory.failcnt", "memory.limit_in_bytes")
 	var metrics v1stats.Metrics
@@ -83,21 +84,43 @@ func (r Reader) memoryV1(folder string) Memory {
 	} else { // the library gives up on a dump that lacks any one of its files
 		memory.Used, memory.Limit = r.number(folder+"/memory.usage_in_bytes"), r.number(folder+"/memory.limit_in_bytes")
 	}
-	if memory.Limit.Value > math.MaxInt64/2 { // v1 spells "no limit" as the most whole pages that fit
-		memory.Limit.Value = node.NoLimit
-	}
 	return memory
 }
 
-// SwapAlone reads just a cgroup's swap and its limit, for an alert that must not
-// wait: the library always reads memory.stat too, which has the kernel sum up
-// every CPU's figures. On v1 that file is the only source, so both are unknown.
-func (r Reader) SwapAlone(cgroup string) (swap, limit node.Bytes) {
+// Swap, SwapLimit and Limit read one figure each, for scans and alerts. The
+// library reads eight files for any, and has the kernel sum up memory.stat.
+
+// Swap is Memory's field of that name.
+func (r Reader) Swap(cgroup string) node.Bytes {
 	if r.hierarchy.Mode != cgroupfs.V2 {
-		return swap, limit
+		// The library has it only added to memory.
+		return r.Keyed(path.Join(r.hierarchy.Main.Point, cgroup, "memory.stat"), "total_swap")
 	}
-	folder := path.Join(r.hierarchy.Main.Point, cgroup)
-	return r.number(folder + "/memory.swap.current"), r.number(folder + "/memory.swap.max")
+	return r.number(path.Join(r.hierarchy.Main.Point, cgroup, "memory.swap.current"))
+}
+
+// SwapLimit is Memory's field of that name.
+func (r Reader) SwapLimit(cgroup string) node.Bytes {
+	if r.hierarchy.Mode != cgroupfs.V2 {
+		return node.Bytes{}
+	}
+	return r.number(path.Join(r.hierarchy.Main.Point, cgroup, "memory.swap.max"))
+}
+
+// Limit is Memory's field of that name.
+func (r Reader) Limit(cgroup string) node.Bytes {
+	if r.hierarchy.Mode != cgroupfs.V2 {
+		return v1Limit(r.number(path.Join(r.hierarchy.Main.Point, cgroup, "memory.limit_in_bytes")))
+	}
+	return r.number(path.Join(r.hierarchy.Main.Point, cgroup, "memory.max"))
+}
+
+// v1Limit allows for v1 spelling "no limit" as the most whole pages that fit.
+func v1Limit(limit node.Bytes) node.Bytes {
+	if limit.Value > math.MaxInt64/2 {
+		limit.Value = node.NoLimit
+	}
+	return limit
 }
 
 // SwapRefusals counts the times that a cgroup was denied swap. It is 0 on v1.

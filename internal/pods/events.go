@@ -19,8 +19,9 @@ const (
 	// A swap event counts this long by itself: on v1 the counter can lag by many seconds.
 	swapGrace = 30 * time.Second
 
-	firstFollowUp = time.Second
-	lastFollowUp  = 15 * time.Second
+	firstFollowUp   = time.Second
+	lastFollowUp    = 15 * time.Second
+	followUpsAtOnce = 8
 )
 
 // followUp is when to read a pod again. Names, limits and amounts settle after
@@ -102,20 +103,12 @@ func (t *Tracker) Removed(cgroup string) bool {
 	if p == nil || c == nil && cgroup != p.owner.PodCgroup {
 		return false
 	}
-	if c != nil {
-		p.release(c, c.Swap.Value)
+	if c != nil && p.holds(c) { // or its swap would pass for a volume's until the pod is read again
+		p.swap.Value -= min(p.swap.Value, c.Swap.Value)
 	}
 	p.touched()
 	t.remove(p, cgroup)
 	return true
-}
-
-// release takes swap that a container has given up out of its pod's total,
-// where it would pass for a volume's until the pod is read again.
-func (p *pod) release(c *container, bytes uint64) {
-	if path.Dir(c.Cgroup) == p.owner.PodCgroup {
-		p.swap.Value -= min(p.swap.Value, bytes)
-	}
 }
 
 // Populated notes that a cgroup gained its first process or lost its last, and
@@ -152,10 +145,9 @@ func (t *Tracker) Swapped(lineage []uint64) bool {
 		p.swappedAt = sinceBoot()
 	} else {
 		c.swappedAt = sinceBoot()
-		// Its limit says whether policy allows this.
-		if swap, limit := t.counters.SwapAlone(c.Cgroup); swap.Known {
-			p.release(c, c.Swap.Value-min(c.Swap.Value, swap.Value))
-			c.Swap, c.SwapLimit = swap, limit
+		// Its limits say whether policy allows this. The amount can wait for the follow-up.
+		if c.SwapLimit = t.counters.SwapLimit(c.Cgroup); !c.MemoryLimit.Known {
+			c.MemoryLimit = t.counters.Limit(c.Cgroup)
 		}
 	}
 	if t.names.pods[p.owner.PodUID].name == "" || c != nil && c.process != "pause" && t.names.container(c.ID).container == "" {
@@ -183,16 +175,17 @@ func (t *Tracker) RefreshCounters() {
 	}
 }
 
-// FollowUp reads the pods that are due, and reports whether there were any.
-func (t *Tracker) FollowUp() bool {
-	now, named := sinceBoot(), false
+// FollowUp reads some of the pods that are due. The rest stay due, so that
+// events get their turn in between.
+func (t *Tracker) FollowUp() {
+	now, read := sinceBoot(), 0
+	t.RefreshNames()
 	for _, p := range t.pods {
 		if p.followUp.due == 0 || p.followUp.due > now {
 			continue
 		}
-		if !named {
-			t.RefreshNames()
-			named = true
+		if read++; read > followUpsAtOnce {
+			return
 		}
 		t.read(p)
 		wait := min(2*p.followUp.wait, lastFollowUp)
@@ -201,7 +194,6 @@ func (t *Tracker) FollowUp() bool {
 			p.followUp = after(wait)
 		}
 	}
-	return named
 }
 
 // NextFollowUp returns how long until FollowUp has work, if it ever will.

@@ -28,14 +28,14 @@ func (t *Tracker) read(p *pod) {
 	p.swap = node.Measured(0)
 	if t.options.Counters && p.exists {
 		// The pod first: what its containers swap meanwhile must not look like the pod's own.
-		p.swap = t.counters.Memory(p.owner.PodCgroup).Swap
+		p.swap = t.counters.Swap(p.owner.PodCgroup)
 	}
 	for _, c := range slices.Clone(p.containers) {
 		if !t.readProcesses(c) && !recent(c.madeAt, visibleAfter) && t.gone(c.Cgroup) {
 			t.remove(p, c.Cgroup)
 			continue
 		}
-		t.readCounters(c)
+		t.readCounters(p, c)
 	}
 	if p.exists && (!p.swap.Known || len(p.containers) == 0) && t.gone(p.owner.PodCgroup) {
 		t.remove(p, p.owner.PodCgroup)
@@ -48,15 +48,26 @@ func (t *Tracker) gone(cgroup string) bool {
 	return host.Missing(err)
 }
 
-func (t *Tracker) readCounters(c *container) {
-	if !t.options.Counters {
+func (t *Tracker) readCounters(p *pod, c *container) {
+	switch {
+	case !t.options.Counters:
 		c.Swap = node.Measured(0)
-		return
+	case !t.options.Thorough && p.swap == node.Measured(0) && p.holds(c):
+		// As for nearly every pod. All that is left to ask is whether it could swap.
+		if c.Swap, c.SwapLimit = p.swap, t.counters.SwapLimit(c.Cgroup); c.SwapLimit.Value > 0 {
+			c.MemoryLimit = t.counters.Limit(c.Cgroup)
+		}
+	default:
+		memory := t.counters.Memory(c.Cgroup)
+		c.Swap, c.SwapLimit, c.MemoryLimit = memory.Swap, memory.SwapLimit, memory.Limit
+		if t.options.Thorough {
+			c.SwapRefusals = t.counters.SwapRefusals(c.Cgroup)
+		}
 	}
-	memory := t.counters.Memory(c.Cgroup)
-	c.Swap, c.SwapLimit, c.MemoryLimit = memory.Swap, memory.SwapLimit, memory.Limit
-	c.SwapRefusals = t.counters.SwapRefusals(c.Cgroup)
 }
+
+// holds reports whether a container counts towards its pod's figures, as a stray does not.
+func (p *pod) holds(c *container) bool { return path.Dir(c.Cgroup) == p.owner.PodCgroup }
 
 // readProcesses finds out whether a container has processes, and since when.
 func (t *Tracker) readProcesses(c *container) bool {

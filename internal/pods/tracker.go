@@ -22,6 +22,8 @@ type Options struct {
 	PodLogsDir, RootDir string
 	// Counters is off while there is no swap, when no figure could matter.
 	Counters bool
+	// Thorough reads every figure of every container, where a verdict needs only a few.
+	Thorough bool
 	// Inodes are needed to understand the kernel's swap events.
 	Inodes bool
 	// Foreign are the cgroups of nested nodes.
