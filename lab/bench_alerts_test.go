@@ -40,7 +40,8 @@ func (b *benchNode) benchSwapAlert(t *testing.T) {
 	for _, pod := range b.realPods {
 		raised := b.raisedAt(t, since, "pod-swapping", "CGDOCTOR_POD="+pod.Subject())
 		if len(raised) == 0 {
-			t.Fatalf("the journal has no alert for %s", pod.Subject())
+			t.Errorf("the journal has no alert for %s", pod.Subject())
+			raised = []float64{math.Inf(1)}
 		}
 		alerted = append(alerted, raised[0])
 	}

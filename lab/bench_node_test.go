@@ -94,7 +94,7 @@ func (b *benchNode) expectWholeNode(t *testing.T) {
 	t.Helper()
 	report := b.daemon.Report(t)
 	if report.Verdict != "healthy" {
-		t.Fatalf("the verdict is %s, with the findings %+v and the unknowns %+v", report.Verdict, report.Findings, report.Unknown)
+		t.Errorf("the verdict is %s, with the findings %+v and the unknowns %+v", report.Verdict, report.Findings, report.Unknown)
 	}
 	named := 0
 	for _, pod := range report.Pods {
@@ -103,7 +103,7 @@ func (b *benchNode) expectWholeNode(t *testing.T) {
 		}
 	}
 	if source, _ := report.Source("ebpf"); named != b.pods || !source.Working {
-		t.Fatalf("the daemon has named and measured %d pods of %d, and its eBPF is %+v", named, b.pods, source)
+		t.Errorf("the daemon has named and measured %d pods of %d, and its eBPF is %+v", named, b.pods, source)
 	}
 }
 

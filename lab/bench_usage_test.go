@@ -9,8 +9,7 @@ import (
 	"github.com/cgdoctor/cgdoctor/lab/internal/ratio"
 )
 
-// scrapePause times the full size's scrapes to span one of the daemon's polls.
-const scrapePause = 5 * time.Second
+const scrapePause = 3 * time.Second
 
 func (b *benchNode) benchIdleCPU(t *testing.T) {
 	const spans = 5
