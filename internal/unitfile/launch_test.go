@@ -118,7 +118,7 @@ func TestProblems(t *testing.T) {
 		"unknown host name":   {"EnvironmentFile=-/%H\nExecStart=/k", nil, node.Unreadable, unitPath + ":2"},
 		"turns on a version":  {"EnvironmentFile=-/e\nExecStart=/k", tree{"/e": "# x \\\nA=1\n"}, node.Unreadable, "/e"},
 		"expansion bomb": {
-			"EnvironmentFile=/e\nExecStart=/k" + strings.Repeat(" ${A}", 9999), tree{"/e": "A=" + huge[:1<<19]}, node.Unreadable, unitPath + ":3",
+			"EnvironmentFile=/e\nExecStart=/k" + strings.Repeat(" ${A}", 9999), tree{"/e": "A=" + huge[:host.MaxConfigBytes/2]}, node.Unreadable, unitPath + ":3",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
