@@ -74,6 +74,7 @@ func Collect(ctx context.Context, files *host.Files, asker ask.Asker, options Op
 	if !c.Kubelet.Found {
 		c.gap("the kubelet", "no kubelet process or service was found on this node", true)
 	}
+	c.restoreEndpoint(launcher)
 	c.Runtime = c.collectRuntime(c.Kubelet.Current, launcher)
 	if now, next := c.Kubelet.Current.Endpoint, c.Kubelet.Next.Endpoint; now.Known() && next.Known() && !c.sameSocket(now.Value, next.Value) {
 		other := c.collectRuntime(c.Kubelet.Next, launcher)

@@ -18,7 +18,9 @@ type runtimeKind struct {
 	runtime node.RuntimeName
 	role    role
 	unit    string
-	resolve func(*host.Files, node.Launch, node.Version, node.Platform) node.RuntimeConfig
+	// cgroupMark is in the names of its containers' cgroups, if they are more than an id.
+	cgroupMark string
+	resolve    func(*host.Files, node.Launch, node.Version, node.Platform) node.RuntimeConfig
 }
 
 const runtimeFlag = "--runtime-version"
@@ -26,15 +28,15 @@ const runtimeFlag = "--runtime-version"
 var (
 	containerdKind = runtimeKind{
 		releases{"containerd", runtimeFlag, containerd.Newest, slices.Concat(minors(2, containerd.Newest.Minor, 2), minors(1, 7, 6)), nil},
-		node.Containerd, roleContainerd, "containerd.service", containerd.Resolve,
+		node.Containerd, roleContainerd, "containerd.service", "cri-containerd", containerd.Resolve,
 	}
 	crioKind = runtimeKind{
 		releases{"CRI-O", runtimeFlag, crio.Newest, minors(1, crio.Newest.Minor, 28), minors(1, 24)},
-		node.CRIO, roleCRIO, "crio.service", crio.Resolve,
+		node.CRIO, roleCRIO, "crio.service", "crio-", crio.Resolve,
 	}
 	dockerKind = runtimeKind{
 		releases{"Docker", runtimeFlag, docker.Newest, []node.Version{docker.Newest, {Major: 20, Minor: 10}}, nil},
-		node.Docker, roleDockerd, "docker.service", docker.Resolve,
+		node.Docker, roleDockerd, "docker.service", "docker-", docker.Resolve,
 	}
 )
 
