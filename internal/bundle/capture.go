@@ -54,7 +54,7 @@ func capture(ctx context.Context, files *host.Files, asker ask.Asker, options pr
 
 	// The name of a file that is not there can be a secret that was taken for
 	// a path. So absences are found anew, from the redacted files.
-	c.entries = host.Complete(s.entries, func(files *host.Files) {
+	c.entries = host.Complete(s.entries, !c.answers.Live, func(files *host.Files) {
 		readAsCommandsDo(ctx, files, &ask.Recording{Answers: c.answers}, options)
 	})
 	return c, now

@@ -50,7 +50,7 @@ func open(name, parent string) (*Bundle, error) {
 		return nil, fmt.Errorf("cannot make a temporary folder (TMPDIR says where): %w", err)
 	}
 	b := &Bundle{
-		Files: host.Replay(c.entries, folder), Asker: &ask.Recording{Answers: c.answers}, folder: folder,
+		Files: host.Replay(c.entries, folder, !c.answers.Live), Asker: &ask.Recording{Answers: c.answers}, folder: folder,
 		Options: programs.Options{KubeletVersion: c.kubeletVersion, RuntimeVersion: c.runtimeVersion},
 	}
 	if err := c.writeCounters(folder); err != nil {

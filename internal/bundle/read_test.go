@@ -130,7 +130,7 @@ func TestUnknownIsNeitherRefusedNorMissing(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	files := host.Replay(c.entries, t.TempDir())
+	files := host.Replay(c.entries, t.TempDir(), false)
 	for name, missing := range map[string]bool{"/etc/absent": true, "/d/a": true, "/etc/named": false, "/etc/probed": false, "/etc/other": false} {
 		if _, err := files.ReadFile(name); host.Missing(err) != missing || errors.Is(err, host.ErrNotRecorded) == missing {
 			t.Errorf("%s: got %v", name, err)
@@ -156,6 +156,6 @@ func FuzzRead(f *testing.F) {
 				t.Fatalf("%q was let in", name)
 			}
 		}
-		reportOn(collector.Inspect(t.Context(), host.Replay(c.entries, folder), &ask.Recording{Answers: c.answers}, programs.Options{}))
+		reportOn(collector.Inspect(t.Context(), host.Replay(c.entries, folder, !c.answers.Live), &ask.Recording{Answers: c.answers}, programs.Options{}))
 	})
 }

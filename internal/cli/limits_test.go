@@ -127,7 +127,8 @@ func makeDevice(located string) error {
 	return unix.Mknod(located, unix.S_IFCHR|0o644, 0)
 }
 
-// A link resolves inside the root, so what lies at its target outside makes no difference.
+// A link resolves inside the root, so what lies at its target outside makes no
+// difference, and the file is unknown.
 func (program cappedProgram) testLinksOut(t *testing.T) {
 	for _, config := range everyConfig {
 		for name, prefix := range map[string]string{"absolute": "", "climbing": strings.Repeat("../", 30)} {
@@ -141,8 +142,9 @@ func (program cappedProgram) testLinksOut(t *testing.T) {
 				if got := program.check(t, config, link); got != dangling {
 					t.Errorf("a file outside the root changed the report from\n%s\nto\n%s", dangling.stdout, got.stdout)
 				}
-				if config == kubeletYAML || config == containerdTOML || config == crioTOML { // the node can do without the others
-					expectRefusal(t, dangling, config.path)
+				expectRefusal(t, dangling, config.path, "leads out of this copy")
+				if dangling.status != 2 {
+					t.Errorf("want no verdict, got exit status %d", dangling.status)
 				}
 			})
 		}

@@ -114,7 +114,7 @@ func TestProblems(t *testing.T) {
 		{33, tree{mainFile: table + "cgroup_manager = 'hunter2'"}, node.Refused, "crio.conf:2: cgroup_manager must be systemd or cgroupfs"},
 		{33, tree{mainFile: table + "cgroup_manager = true"}, node.Refused, "crio.conf:2: cgroup_manager must be a quoted string"},
 		{33, tree{envFile: "FLAGS=--config /gone"}, node.Refused, "/gone: CRI-O cannot load"},
-		{33, tree{folder + "/a": "-> /gone"}, node.Refused, "/a: CRI-O cannot load"},
+		{33, tree{folder + "/a": "-> /gone"}, node.Unreadable, "/a: cannot read"},
 		{33, tree{folder: "-> /d", "/d/": ""}, node.Refused, "crio.conf.d: CRI-O cannot load"},
 		{33, tree{mainFile: "-> crio.conf"}, node.Unreadable, "crio.conf: cannot read"},
 		{23, tree{mainFile: cgroupfs}, node.Refused, `crio.conf:2: with the cgroupfs driver, conmon_cgroup must be set to "pod"`},

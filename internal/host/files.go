@@ -30,12 +30,15 @@ const (
 var (
 	ErrTooLarge   = errors.New("file is too large")
 	ErrNotRegular = errors.New("not a regular file")
+	// ErrLinkOut is not Missing: the target may be on the node, and only left out of its dump.
+	ErrLinkOut = errors.New("a symlink leads out of this copy of the node")
 )
 
 // Files reads a node's files by the node's own absolute paths. Symlinks never
 // lead out of its root. Errors are *fs.PathError and carry the node's path.
 type Files struct {
 	root    string // "" for this machine
+	dump    bool   // the files are a copy, which may be partial
 	store   store
 	overlay map[string][]byte
 	trace   *Trace
@@ -67,7 +70,9 @@ func Open(root string) (*Files, error) {
 		return nil, fmt.Errorf("%s is not a folder", root)
 	}
 	root = strings.TrimSuffix(absolute, "/")
-	return &Files{root: root, store: disk(root)}, nil
+	files := &Files{root: root, store: disk(root)}
+	files.dump = files.Rooted() && !files.Live()
+	return files, nil
 }
 
 // Rooted reports whether the files lie under a folder other than "/".

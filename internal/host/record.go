@@ -65,16 +65,17 @@ func (f *Files) Recorded() (*Files, *Record) {
 }
 
 // Replay returns the files that the entries describe. Every entry's parent
-// must be among them. Locate points into folder, which the caller fills.
-func Replay(entries map[string]Entry, folder string) *Files {
-	return &Files{root: folder, store: recordOf(entries, nothing{ErrNotRecorded})}
+// must be among them. Locate points into folder, which the caller fills. dump
+// says that they were recorded from a copy of a node's files.
+func Replay(entries map[string]Entry, folder string, dump bool) *Files {
+	return &Files{root: folder, dump: dump, store: recordOf(entries, nothing{ErrNotRecorded})}
 }
 
 // Complete lets read look at the entries as if they were a whole node, and
 // returns them with each path added that it looked for in vain.
-func Complete(entries map[string]Entry, read func(*Files)) map[string]Entry {
+func Complete(entries map[string]Entry, dump bool, read func(*Files)) map[string]Entry {
 	record := recordOf(entries, nothing{syscall.ENOENT})
-	read(&Files{root: "/dev/null", store: record}) // nothing can be located below that
+	read(&Files{root: "/dev/null", dump: dump, store: record}) // nothing can be located below that
 	completed := maps.Clone(entries)
 	for name, entry := range record.Entries() {
 		if _, held := entries[name]; !held {

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"fmt"
 	"os"
 	"path"
 	"strings"
@@ -13,6 +14,8 @@ const maxSymlinks = 40 // as in the kernel
 // returns the path resolved as far as it exists, with the rest appended.
 func (f *Files) Resolve(name string) (string, error) {
 	resolved, rest, links := "/", name, 0
+	// link is the symlink in name whose target is being followed, until no more than afterLink bytes remain.
+	link, afterLink := "", len(name)+1
 	for rest != "" {
 		var part string
 		part, rest, _ = strings.Cut(rest, "/")
@@ -32,11 +35,18 @@ func (f *Files) Resolve(name string) (string, error) {
 		if links++; err == nil && links > maxSymlinks {
 			err = syscall.ELOOP
 		}
+		inTarget := len(rest) >= afterLink
 		if err != nil {
+			if f.dump && inTarget && Missing(err) && !madeByKernel(link) {
+				err = fmt.Errorf("%w: %s needs %s", ErrLinkOut, link, next)
+			}
 			f.trace.add(next, Probed)
 			return path.Join(next, rest), pathError("open", name, err)
 		}
 		f.trace.add(next, Linked)
+		if !inTarget {
+			link, afterLink = next, len(rest)
+		}
 		if path.IsAbs(target) {
 			resolved = "/"
 		}
@@ -48,8 +58,12 @@ func (f *Files) Resolve(name string) (string, error) {
 // resolveQuickly leaves this machine's /proc and /sys to the kernel, which
 // saves most of the system calls of a scan.
 func (f *Files) resolveQuickly(name string) (string, error) {
-	if f.store == disk("") && f.trace == nil && (strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/sys/")) {
+	if f.store == disk("") && f.trace == nil && madeByKernel(name) {
 		return name, nil
 	}
 	return f.Resolve(name)
+}
+
+func madeByKernel(name string) bool {
+	return strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/sys/")
 }

@@ -38,6 +38,31 @@ func TestSymlinksStayInsideTheRoot(t *testing.T) {
 	}
 }
 
+func TestALinkOutOfADumpIsNotAMissingFile(t *testing.T) {
+	files := hosttest.Files(t, map[string]string{
+		"/etc/file": "-> /srv/file", "/etc/folder": "-> ../srv/folder", "/etc/twice": "-> file", "/var/run": "-> /run", "/run/": "",
+		"/run/inner": "-> gone", "/proc/7/exe": "-> /usr/bin/kubelet",
+	})
+	for name, link := range map[string]string{
+		"/etc/file": "/etc/file", "/etc/folder/a.conf": "/etc/folder", "/etc/twice": "/etc/twice", "/var/run/inner": "/run/inner",
+		"/etc/absent": "", "/var/run/absent": "", "/var/run/absent/deeper": "", "/proc/7/exe": "",
+	} {
+		_, err := files.ReadFile(name)
+		if missing := link == ""; host.Missing(err) != missing || !missing && !strings.Contains(err.Error(), link+" needs ") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+
+	link := filepath.Join(t.TempDir(), "link")
+	live, err := host.Open("/")
+	if err = errors.Join(err, os.Symlink("gone", link)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := live.ReadFile(link); !host.Missing(err) {
+		t.Errorf("on a running node the file is missing, got %v", err)
+	}
+}
+
 func TestBadFilesAreRefusedByName(t *testing.T) {
 	files := hosttest.Files(t, map[string]string{
 		"/loop": "-> /pool", "/pool": "-> loop", "/folder/": "", "/huge": "", "/sealed/": "", "/sealed-file": "",

@@ -1,7 +1,9 @@
 package kubelet_test
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -83,7 +85,8 @@ func TestAFileThatCannotBeUsedGivesNoDefault(t *testing.T) {
 		kind    node.ProblemKind
 		line    int
 	}{
-		"missing":        {"-> /nowhere", node.Absent, 0},
+		"missing":        {header, node.Absent, 0},
+		"link out":       {"-> /nowhere", node.Unreadable, 0},
 		"too large":      {header + strings.Repeat("#", host.MaxConfigBytes), node.Unreadable, 0},
 		"alias bomb":     {bomb, node.Unreadable, 0},
 		"long aliases":   {header + "a: &a [" + strings.Repeat("b,", 9000) + "]\n" + strings.Repeat("enforceNodeAllocatable: *a\n", 9000), node.Unreadable, 0},
@@ -99,7 +102,15 @@ func TestAFileThatCannotBeUsedGivesNoDefault(t *testing.T) {
 		"another kind":   {strings.Replace(header, "KubeletConfiguration", secret, 1), node.Refused, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			config := setup{minor: 32, flags: "--fail-swap-on=false", files: tree{"/c": test.content}}.resolve(t)
+			s := setup{minor: 32, flags: "--fail-swap-on=false", files: tree{"/c": test.content}}
+			files := s.write(t)
+			if test.kind == node.Absent {
+				located, err := files.Locate("/c")
+				if err = errors.Join(err, os.Remove(located)); err != nil {
+					t.Fatal(err)
+				}
+			}
+			config := s.resolveIn(t, files)
 			if len(config.Problems) != 1 || config.Problems[0].Kind != test.kind || config.Problems[0].Place != (node.Place{Path: "/c", Line: test.line}) {
 				t.Errorf("got %v", config.Problems)
 			}
