@@ -56,6 +56,15 @@ func TestFaultsInServices(t *testing.T) {
 		f.expectAlertsFlow(t)
 		f.expectRecovered(t, "driver-mismatch", "driver-mismatch")
 	})
+	t.Run("dbus-daemon hangs", func(t *testing.T) {
+		thaw := n.freeze(t, "dbus")
+		n.Run(t, "systemctl stop kubelet") // root's systemctl needs no bus
+		f.waitFindings(t, "kubelet-not-running", 1)
+		thaw()
+		n.RestartKubelet(t)
+		f.waitFindings(t, "kubelet-not-running", 0)
+		f.expectRecovered(t)
+	})
 	t.Run("silent runtime", func(t *testing.T) { testSilentRuntime(t, n) })
 }
 

@@ -20,6 +20,8 @@ const (
 	// These gather the bursts that one restart or one pod sets off.
 	unitBurst = 50 * time.Millisecond
 	podBurst  = time.Second
+
+	busPingInterval = 30 * time.Second
 )
 
 // polling describes the backing poll as a stand-in.
@@ -111,10 +113,7 @@ func (d *Daemon) watchSystemd(ctx context.Context) {
 	d.workers.Go(func() {
 		for wait := firstRetry; ; wait = min(2*wait, lastRetry) {
 			if conn != nil {
-				select {
-				case <-ctx.Done():
-				case <-conn.Done():
-				}
+				awaitLoss(ctx, conn)
 				_ = conn.Close()
 				wait = firstRetry
 			}
@@ -128,4 +127,23 @@ func (d *Daemon) watchSystemd(ctx context.Context) {
 			}
 		}
 	})
+}
+
+// awaitLoss returns when a connection ends or falls silent. A bus daemon that
+// hangs keeps it open, and holds back every signal.
+func awaitLoss(ctx context.Context, conn *systemd.Conn) {
+	for ping := time.Tick(busPingInterval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-conn.Done():
+			return
+		case <-ping:
+		}
+		ctx, cancel := context.WithTimeout(ctx, Patience)
+		err := conn.Ping(ctx)
+		if cancel(); errors.Is(err, context.DeadlineExceeded) { // a refusal is an answer too
+			return
+		}
+	}
 }

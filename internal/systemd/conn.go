@@ -87,6 +87,11 @@ func (c *Conn) call(ctx context.Context, object dbus.ObjectPath, method string, 
 	return c.bus.Object(busName, object).CallWithContext(ctx, method, dbus.FlagNoAutoStart, args...)
 }
 
+// Ping asks systemd for a sign of life, by the way that its signals take.
+func (c *Conn) Ping(ctx context.Context) error {
+	return c.call(ctx, managerPath, "org.freedesktop.DBus.Peer.Ping").Err
+}
+
 // Done is closed when the connection ends, as at daemon-reexec.
 func (c *Conn) Done() <-chan struct{} { return c.bus.Context().Done() }
 
