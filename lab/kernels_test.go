@@ -50,6 +50,9 @@ func TestKernels(t *testing.T) {
 		t.Run(cell.name, func(t *testing.T) {
 			// Later kubelets keep volumes out of swap where the kernel can.
 			n := node.Boot(t, node.Spec{Guest: cell.guest, Kubelet: artifact.Kubelet130})
+			if series, _, _ := strings.Cut(cell.name, "-"); !strings.HasPrefix(n.Run(t, "uname -r"), series+".") {
+				t.Fatalf("the guest's kernel is not %s", series)
+			}
 			daemon := doctor.Install(t, n.Guest)
 			cell.swapOn(n, t)
 			n.StartContainerd(t, node.Systemd)
