@@ -100,7 +100,7 @@ func TestFix(t *testing.T) {
 		{name: "ignored", node: "stale-flag", flags: []string{"--ignore", "driver-mismatch"}, says: []string{"Nothing to fix"}},
 		{
 			name: "the steps in order", node: "missing-version-line", patch: []string{"+version = 2\n"},
-			says: []string{"patch -p1 -d /", "kubectl drain", "stop kubelet", "restart containerd", "crictl", "restart kubelet", "kubectl uncordon"},
+			says: []string{"patch -p1 -d /", "kubectl drain", "stop kubelet", "restart containerd", "until crictl", "rmp", "restart kubelet", "kubectl uncordon"},
 		},
 		{
 			name: "standalone kubelet", node: "missing-version-line", patch: []string{"+version = 2\n"}, says: []string{"crictl"}, omits: []string{"kubectl"},

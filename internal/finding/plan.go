@@ -168,9 +168,12 @@ func (p Plan) restartServices(n *node.Node, kubelet, runtime string) []Step {
 	if recreate && n.Runtime.Name == node.Docker {
 		steps = append(steps, Step{"recreate its pods", "docker ps -aq --filter name=k8s_ | xargs -r docker rm -f"})
 	} else if recreate {
+		crictl := "crictl -r " + shellWord("unix://"+n.Kubelet.Current.Endpoint.Value)
+		if p.RestartRuntime { // containerd tells systemd that it is ready while it still recovers its pods
+			steps = append(steps, Step{"wait for it", "until " + crictl + " version; do sleep 1; done"})
+		}
 		// crictl's own two seconds are too few for a busy node.
-		endpoint := shellWord("unix://" + n.Kubelet.Current.Endpoint.Value)
-		steps = append(steps, Step{"recreate its pods", "crictl -r " + endpoint + " -t 60s rmp --all --force"})
+		steps = append(steps, Step{"recreate its pods", crictl + " -t 60s rmp --all --force"})
 	}
 	if recreate || p.RestartKubelet {
 		service("restart the kubelet", "restart", kubelet)
