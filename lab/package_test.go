@@ -4,7 +4,9 @@ package lab
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -70,6 +72,7 @@ func TestPackages(t *testing.T) {
 				}
 				t.Run(format.suffix, func(t *testing.T) { packageTrial{n.Guest, format}.run(t) })
 			}
+			t.Run("tarball", func(t *testing.T) { packageTrial{Guest: n.Guest}.unpack(t, built[newVersion]) })
 			n.Run(t, "systemctl daemon-reload")
 			expectEqual(t, "the canary after a real reload", unitProperty(t, n.Guest, "canary", "Description"), "reloaded")
 		})
@@ -122,6 +125,22 @@ func (p packageTrial) run(t *testing.T) {
 	expectEqual(t, "what a purge leaves", p.leftovers(t), "")
 	expectEqual(t, "the failed units", p.Run(t, "systemctl list-units --failed --no-legend 'cgdoctor*'"), "")
 	expectEqual(t, "the catalog's entries", p.Try(t, "journalctl --list-catalog | grep cgdoctor").Stdout, "")
+}
+
+// unpack takes the steps that docs/install.md gives for the tarball.
+func (p packageTrial) unpack(t *testing.T, folder string) {
+	name := "cgdoctor_" + newVersion[1:] + "_linux_amd64.tar.gz"
+	p.CopyIn(t, filepath.Join(folder, name), "/root/"+name)
+	manual, err := os.ReadFile(artifact.InCheckout(t, "docs/install.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	steps := regexp.MustCompile("```sh\n(tar [^`]+)").FindSubmatch(manual)
+	if steps == nil {
+		t.Fatal("docs/install.md has no steps that start with tar")
+	}
+	p.step(t, "cd /root; "+strings.ReplaceAll(string(steps[1]), "sudo ", ""))
+	p.expectRunning(t, newVersion)
 }
 
 func (p packageTrial) install(t *testing.T, version string) {
