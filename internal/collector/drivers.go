@@ -27,8 +27,21 @@ func observed(driver node.Driver) driverSetting {
 
 // newestSince returns the last live container to start after a program did.
 // Older ones testify only for the program's earlier runs.
-func newestSince(tree node.Tree, started time.Duration, counts func(node.Container) bool) (pod *node.Pod, container node.Container) {
-	for _, p := range tree.Pods {
+func newestSince(tree node.Tree, started time.Duration, counts func(node.Container) bool) (*node.Pod, node.Container) {
+	if tree.Newest == nil {
+		return nil, node.Container{}
+	}
+	// Nearly always the newest of all settles it.
+	if pod, c := newestAmong([]*node.Pod{tree.Newest}, started, anyContainer); pod == nil || counts(c) {
+		return pod, c
+	}
+	return newestAmong(tree.Pods, started, counts)
+}
+
+func anyContainer(node.Container) bool { return true }
+
+func newestAmong(pods []*node.Pod, started time.Duration, counts func(node.Container) bool) (pod *node.Pod, container node.Container) {
+	for _, p := range pods {
 		for _, c := range p.Containers {
 			if c.Alive && c.Started > started && counts(c) {
 				pod, container, started = p, c, c.Started
@@ -99,7 +112,7 @@ func inferKubelet(n *node.Node) {
 	loaded.Driver = node.Loaded(k.Program, loaded.Driver)
 	k.Driver = loaded.DriverGiven(answer, likely, r.Name)
 
-	if pod, _ := newestSince(n.Tree, k.Started, func(node.Container) bool { return true }); pod != nil {
+	if pod, _ := newestSince(n.Tree, k.Started, anyContainer); pod != nil {
 		if k.Observed = observed(pod.Root.Driver); k.Driver.Value != pod.Root.Driver {
 			k.Driver = k.Observed
 		}
@@ -117,6 +130,9 @@ func treeDriver(tree node.Tree) node.Driver {
 	var all, inUse []node.Driver
 	for _, root := range tree.Roots {
 		all = append(all, root.Driver)
+	}
+	if len(all) == 1 {
+		return all[0]
 	}
 	for _, pod := range tree.Pods {
 		if slices.ContainsFunc(pod.Containers, func(c node.Container) bool { return c.Alive }) {

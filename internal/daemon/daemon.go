@@ -145,10 +145,10 @@ func (d *Daemon) Run(ctx context.Context) {
 			d.collector.Pods.RefreshNames()
 			d.judge(report.ByFsnotify)
 		case <-d.followUp.C:
-			d.collector.Pods.FollowUp()
+			d.collector.Pods.FollowUp(d.eventsWait)
 			d.judge(d.cgroupTrigger())
 		case <-d.rescan:
-			if len(d.kernelEvents)+len(d.cgroupEvents) > 0 {
+			if d.eventsWait() {
 				d.rescanSoon() // events from before the loss are still to come, and could undo this scan
 			}
 			d.scan(d.cgroupTrigger())
@@ -167,6 +167,12 @@ func (d *Daemon) Run(ctx context.Context) {
 			}
 		}
 	}
+}
+
+// eventsWait reports whether there is news of cgroups for the loop.
+func (d *Daemon) eventsWait() bool {
+	runtime.Gosched() // their readers may be waiting for this thread
+	return len(d.kernelEvents)+len(d.cgroupEvents) > 0
 }
 
 // cgroupTrigger is the source on whose account a pod, or the tree, is read again.

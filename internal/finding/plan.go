@@ -87,11 +87,7 @@ func (p Plan) Recreates(n *node.Node) bool {
 	return runsPods(n) && (p.RecreatePods || p.RestartRuntime && n.Runtime.Name == node.Docker)
 }
 
-func runsPods(n *node.Node) bool {
-	return slices.ContainsFunc(n.Tree.Pods, func(pod *node.Pod) bool {
-		return slices.ContainsFunc(pod.Containers, func(c node.Container) bool { return c.Alive })
-	})
-}
+func runsPods(n *node.Node) bool { return n.Tree.Alive > 0 }
 
 // CommandOf returns the shell command that is the whole of a remedy, or "".
 func CommandOf(remedy node.Remedy) string {

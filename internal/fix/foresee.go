@@ -88,7 +88,7 @@ func (p *planner) foresee(files *host.Files, e effects) state {
 
 	n := load(files, config)
 	if e.recreatesPods {
-		n.Tree.Pods = nil
+		n.Tree.Census = node.Census{}
 	}
 	if e.restartsKubelet && k.MakesCgroups {
 		n.System.MissingCgroups = nil

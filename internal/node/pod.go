@@ -8,22 +8,6 @@ import (
 	"github.com/cgdoctor/cgdoctor/cgroupfs"
 )
 
-// Tree is the part of the cgroup hierarchy that belongs to pods.
-type Tree struct {
-	// Known is false when the hierarchy could not be walked in full.
-	Known bool
-	Roots []PodRoot
-	// Pods are ordered by cgroup. They are shared between snapshots, so never changed.
-	Pods []*Pod
-	Gaps []Gap
-}
-
-// PodRoot is the top of a kubelet's tree. A change of driver leaves two.
-type PodRoot struct {
-	Cgroup string
-	Driver Driver
-}
-
 // Pod is a pod's cgroup and its containers, wherever those landed.
 type Pod struct {
 	UID, Namespace, Name string

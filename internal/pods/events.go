@@ -175,16 +175,16 @@ func (t *Tracker) RefreshCounters() {
 	}
 }
 
-// FollowUp reads some of the pods that are due. The rest stay due, so that
-// events get their turn in between.
-func (t *Tracker) FollowUp() {
+// FollowUp reads some of the pods that are due, and stops early once interrupted
+// says so. The rest stay due, so that events get their turn in between.
+func (t *Tracker) FollowUp(interrupted func() bool) {
 	now, read := sinceBoot(), 0
 	t.RefreshNames()
 	for _, p := range t.pods {
 		if p.followUp.due == 0 || p.followUp.due > now {
 			continue
 		}
-		if read++; read > followUpsAtOnce {
+		if read++; read > followUpsAtOnce || read > 1 && interrupted() {
 			return
 		}
 		t.read(p)
@@ -199,7 +199,7 @@ func (t *Tracker) FollowUp() {
 // NextFollowUp returns how long until FollowUp has work, if it ever will.
 func (t *Tracker) NextFollowUp() (time.Duration, bool) {
 	var first time.Duration
-	for _, p := range t.pods {
+	for _, p := range t.inOrder() {
 		if due := p.followUp.due; due != 0 && (first == 0 || due < first) {
 			first = due
 		}
@@ -209,7 +209,7 @@ func (t *Tracker) NextFollowUp() (time.Duration, bool) {
 
 func (t *Tracker) unsettled(p *pod) bool {
 	if p.built == nil {
-		p.built = t.build(p)
+		t.rebuild(p)
 	}
 	return p.built.Swapping() || slices.ContainsFunc(p.containers, func(c *container) bool { return c.madeAt != 0 || c.swappedAt != 0 })
 }

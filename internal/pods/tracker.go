@@ -56,7 +56,8 @@ type pod struct {
 	swap       node.Bytes
 	swappedAt  time.Duration
 	followUp   followUp
-	built      *node.Pod // nil after any change
+	built      *node.Pod  // nil after any change
+	tally      node.Tally // of built
 }
 
 type container struct {
@@ -179,7 +180,7 @@ func (t *Tracker) Tree() node.Tree {
 	if t.hierarchy == nil {
 		return node.Tree{}
 	}
-	tree := node.Tree{Known: t.walkErr == nil, Pods: make([]*node.Pod, len(t.pods))}
+	tree := node.Tree{Known: t.walkErr == nil, Census: node.Census{Pods: make([]*node.Pod, 0, len(t.pods))}}
 	if t.walkErr != nil {
 		tree.Gaps = append(tree.Gaps, node.Gap{What: "the cgroup tree", Why: t.walkErr.Error(), Blocking: true})
 	}
@@ -189,14 +190,24 @@ func (t *Tracker) Tree() node.Tree {
 	for _, cgroup := range slices.Sorted(maps.Keys(t.roots)) {
 		tree.Roots = append(tree.Roots, node.PodRoot{Cgroup: cgroup, Driver: t.roots[cgroup]})
 	}
+	for _, p := range t.inOrder() {
+		if p.built == nil {
+			t.rebuild(p)
+		}
+		tree.Add(p.built, p.tally)
+	}
+	return tree
+}
+
+// inOrder returns the pods by cgroup. It is also quicker to go through than the map.
+func (t *Tracker) inOrder() []*pod {
 	if t.ordered == nil {
 		t.ordered = slices.SortedFunc(maps.Values(t.pods), func(a, b *pod) int { return strings.Compare(a.owner.PodCgroup, b.owner.PodCgroup) })
 	}
-	for i, p := range t.ordered {
-		if p.built == nil {
-			p.built = t.build(p)
-		}
-		tree.Pods[i] = p.built
-	}
-	return tree
+	return t.ordered
+}
+
+func (t *Tracker) rebuild(p *pod) {
+	p.built = t.build(p)
+	p.tally = p.built.Tally()
 }

@@ -22,7 +22,7 @@ func (j *judge) podSwap() {
 	}
 	unmeasured, unjudged := 0, 0
 	judged := map[string]bool{} // a static pod's old and new cgroup share a name for a while
-	for _, pod := range j.Tree.Pods {
+	for _, pod := range j.Tree.Notable {
 		if !pod.Swap.Known {
 			unmeasured++
 			j.undecided[finding.Key{ID: finding.PodSwapping, Subject: pod.Subject()}] = true
@@ -34,7 +34,7 @@ func (j *judge) podSwap() {
 			}
 		}
 	}
-	for _, pod := range j.Tree.Pods {
+	for _, pod := range j.Tree.Notable {
 		if j.System.Mode == cgroupfs.V2 && !judged[pod.Subject()] && j.podCanSwap(pod) {
 			judged[pod.Subject()] = true
 		}

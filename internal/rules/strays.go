@@ -16,12 +16,9 @@ type strays struct {
 }
 
 func (j *judge) findStrays(counts func(node.Container) bool) strays {
-	var s strays
-	for _, pod := range j.Tree.Pods {
+	s := strays{of: j.Tree.Alive}
+	for _, pod := range j.Tree.Notable {
 		for _, c := range pod.Containers {
-			if c.Alive {
-				s.of++
-			}
 			if !pod.Stray(c) || !counts(c) {
 				continue
 			}

@@ -1,0 +1,62 @@
+package node
+
+import "time"
+
+// Tree is the part of the cgroup hierarchy that belongs to pods.
+type Tree struct {
+	// Known is false when the hierarchy could not be walked in full.
+	Known bool
+	Roots []PodRoot
+	Gaps  []Gap
+	Census
+}
+
+// PodRoot is the top of a kubelet's tree. A change of driver leaves two.
+type PodRoot struct {
+	Cgroup string
+	Driver Driver
+}
+
+// Census holds the pods, with sums that spare each judgement a look at every
+// container. Only Add may change it.
+type Census struct {
+	// Pods are ordered by cgroup. They are shared between snapshots, so never changed.
+	Pods []*Pod
+	// Notable are those with a stray, and those that swap, could, or were not measured.
+	Notable []*Pod
+	// Alive counts the live containers, and Newest is the pod of the last of them to start.
+	Alive       int
+	Newest      *Pod
+	newestStart time.Duration
+}
+
+// Tally is what a Census needs of one pod. It holds for as long as the pod does.
+type Tally struct {
+	notable     bool
+	alive       int
+	newestStart time.Duration
+}
+
+// Tally sums up a pod's containers.
+func (p *Pod) Tally() Tally {
+	tally := Tally{notable: !p.Swap.Known || p.Swapping()}
+	for _, c := range p.Containers {
+		if c.Alive {
+			tally.alive++
+			tally.newestStart = max(tally.newestStart, c.Started)
+			tally.notable = tally.notable || p.Stray(c) || c.SwapLimit.Value > 0
+		}
+	}
+	return tally
+}
+
+// Add appends a pod, given its Tally.
+func (c *Census) Add(pod *Pod, tally Tally) {
+	c.Pods = append(c.Pods, pod)
+	if tally.notable {
+		c.Notable = append(c.Notable, pod)
+	}
+	if c.Alive += tally.alive; tally.newestStart > c.newestStart {
+		c.Newest, c.newestStart = pod, tally.newestStart
+	}
+}
