@@ -58,11 +58,15 @@ func entryFor(event report.Event) entry {
 
 // datagram encodes the native protocol. No value holds a newline, so the plain form serves.
 func (e entry) datagram() []byte {
-	var out []byte
+	out := make([]byte, 0, 2048)
 	always := []field{{"SYSLOG_IDENTIFIER", "cgdoctor"}, {"PRIORITY", strconv.Itoa(int(e.priority))}, {"MESSAGE", e.message}}
 	for _, f := range append(always, e.fields...) {
-		if value := printable.Line(f.value); value != "" {
-			out = fmt.Appendf(out, "%s=%s\n", f.name, strings.ToValidUTF8(value[:min(len(value), maxValueBytes)], ""))
+		value := printable.Line(f.value)
+		if len(value) > maxValueBytes {
+			value = strings.ToValidUTF8(value[:maxValueBytes], "")
+		}
+		if value != "" {
+			out = append(append(append(append(out, f.name...), '='), value...), '\n')
 		}
 	}
 	return out

@@ -3,7 +3,6 @@ package journal
 import (
 	"fmt"
 	"io"
-	"net"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -20,15 +19,12 @@ const (
 	podEntriesPerWindow = 20
 	window              = time.Minute
 	queueLength         = 4096
-	sendDeadline        = 5 * time.Second
 )
 
 // Writer sends entries from a goroutine of its own, so that a stuck journald
 // cannot stall the daemon. The caller closes it.
 type Writer struct {
-	// Not the library's client, whose socket is fixed: under --root it lies elsewhere.
-	socket string
-	conn   net.Conn
+	socket connection
 	stderr io.Writer
 	echo   bool
 
@@ -55,7 +51,7 @@ type heldBack struct {
 // NewWriter sends to the socket at that path on this machine. An entry that it
 // cannot send goes to stderr; with echo, every entry does.
 func NewWriter(socket string, stderr io.Writer, echo bool) *Writer {
-	w := &Writer{socket: socket, stderr: stderr, echo: echo, queue: make(chan queued, queueLength), done: make(chan struct{})}
+	w := &Writer{socket: connection{path: socket}, stderr: stderr, echo: echo, queue: make(chan queued, queueLength), done: make(chan struct{})}
 	go w.run()
 	return w
 }
@@ -99,7 +95,7 @@ func (w *Writer) run() {
 		case item, open := <-w.queue:
 			if !open {
 				w.endWindow()
-				w.disconnect()
+				w.socket.close()
 				return
 			}
 			if item.state != "" && windowEnds == nil {
@@ -147,35 +143,7 @@ func (w *Writer) endWindow() {
 }
 
 func (w *Writer) send(e entry) {
-	datagram := e.datagram()
-	hadConn := w.conn != nil
-	err := w.write(datagram)
-	if err != nil && hadConn { // journald may have a new socket
-		err = w.write(datagram)
-	}
-	if err != nil || w.echo {
+	if err := w.socket.send(e.datagram()); err != nil || w.echo {
 		_, _ = io.WriteString(w.stderr, e.line()) // there is nowhere left to report a failure
-	}
-}
-
-func (w *Writer) write(datagram []byte) (err error) {
-	if w.conn == nil {
-		if w.conn, err = net.Dial("unixgram", w.socket); err != nil {
-			return err
-		}
-	}
-	if err = w.conn.SetWriteDeadline(time.Now().Add(sendDeadline)); err == nil {
-		_, err = w.conn.Write(datagram)
-	}
-	if err != nil {
-		w.disconnect()
-	}
-	return err
-}
-
-func (w *Writer) disconnect() {
-	if w.conn != nil {
-		_ = w.conn.Close()
-		w.conn = nil
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 // Line spells control characters and invalid bytes as Go escapes.
 func Line(text string) string {
-	if !strings.ContainsFunc(text, unprintable) {
+	if plainASCII(text) || !strings.ContainsFunc(text, unprintable) {
 		return text
 	}
 	var out strings.Builder
@@ -29,3 +29,13 @@ func Line(text string) string {
 }
 
 func unprintable(r rune) bool { return r == utf8.RuneError || !unicode.IsPrint(r) }
+
+// plainASCII spares nearly all text the Unicode tables.
+func plainASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
