@@ -3,7 +3,6 @@ package host
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -50,12 +49,17 @@ func (d disk) changed(name string, moved bool) (time.Time, error) {
 
 func (d disk) read(name string, limit int64) ([]byte, error) {
 	located := string(d) + name
+	// This machine's kernel files are safe to open unseen, and a scan reads thousands.
+	if d == "" && limit == MaxKernelBytes && madeByKernel(name) {
+		if content, err := readUpTo(located, limit); len(content) > 0 || err != nil {
+			return content, err
+		}
+	}
 	// Look before opening: opening a device can have effects, and a FIFO blocks.
 	var stat unix.Stat_t
 	if err := unix.Stat(located, &stat); err != nil {
 		return nil, err
 	}
-	tooLarge := func() error { return fmt.Errorf("%w (over %d KiB)", ErrTooLarge, limit>>10) }
 	switch {
 	case sealed(stat.Mode) && stat.Size == 0:
 		return nil, syscall.EACCES
@@ -64,36 +68,34 @@ func (d disk) read(name string, limit int64) ([]byte, error) {
 	case stat.Mode&unix.S_IFMT != unix.S_IFREG:
 		return nil, ErrNotRegular
 	case stat.Size > limit:
-		return nil, tooLarge()
+		return nil, tooLarge(limit)
 	}
-	// Not os.Open: its poller costs more system calls than the read itself.
+	return readUpTo(located, limit)
+}
+
+func tooLarge(limit int64) error { return fmt.Errorf("%w (over %d KiB)", ErrTooLarge, limit>>10) }
+
+// readUpTo does without os.Open, whose poller costs more system calls than the read itself.
+func readUpTo(located string, limit int64) ([]byte, error) {
 	fd, err := unix.Open(located, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = unix.Close(fd) }()
-	content, err := io.ReadAll(io.LimitReader(descriptor(fd), limit+1))
-	if int64(len(content)) > limit {
-		return nil, tooLarge()
-	}
-	return content, err
-}
-
-type descriptor int
-
-func (d descriptor) Read(buffer []byte) (int, error) {
-	for {
-		n, err := unix.Read(int(d), buffer)
+	var chunk [4096]byte
+	for content := []byte{}; int64(len(content)) <= limit; {
+		n, err := unix.Read(fd, chunk[:])
 		switch {
 		case errors.Is(err, unix.EINTR):
 		case err != nil:
-			return 0, err
+			return nil, err
 		case n == 0:
-			return 0, io.EOF
+			return content, nil
 		default:
-			return n, nil
+			content = append(content, chunk[:n]...)
 		}
 	}
+	return nil, tooLarge(limit)
 }
 
 // sealed recognizes the stand-in that a sandbox (systemd's InaccessiblePaths=)

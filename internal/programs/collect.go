@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/cgdoctor/cgdoctor/cgroupfs"
@@ -69,6 +70,12 @@ func Collect(ctx context.Context, files *host.Files, asker ask.Asker, options Op
 	c.uptime, _ = process.Uptime(files)
 
 	c.findProcesses()
+	// A kubelet takes as long to print its version as all the rest to be read. The asker keeps the answer.
+	var early sync.WaitGroup
+	defer early.Wait()
+	if running := c.oldest(roleKubelet); running != nil && !options.KubeletVersion.Known() {
+		early.Go(func() { _, _ = asker.Version(ctx, running.Path("exe")) })
+	}
 	c.ActiveUnits = ActiveUnits(ctx, asker, c.platform.Systemd)
 	launcher := c.collectKubelet()
 	if !c.Kubelet.Found {
