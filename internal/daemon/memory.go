@@ -1,6 +1,8 @@
 package daemon
 
 import (
+	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 
@@ -15,6 +17,14 @@ func LockMemory() {
 	var limit unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) == nil && limit.Cur == unix.RLIM_INFINITY {
 		_ = unix.Mlockall(unix.MCL_CURRENT | unix.MCL_FUTURE | unix.MCL_ONFAULT) // the daemon works without it
+	}
+}
+
+// LimitThreads keeps the daemon as small on a node with a hundred CPUs as on one
+// with two: Go holds memory and threads for each CPU that it may use.
+func LimitThreads() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2))
 	}
 }
 
