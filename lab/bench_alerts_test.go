@@ -38,7 +38,7 @@ func (b *benchNode) benchSwapAlert(t *testing.T) {
 
 	var alerted []float64
 	for _, pod := range b.realPods {
-		raised := b.raisedAt(t, since, "pod-swapping", "CGDOCTOR_POD="+pod.Subject())
+		raised := b.raisedAt(t, since, "pod-swapping", "CGDOCTOR_POD="+pod.Subject()).taken
 		if len(raised) == 0 {
 			t.Errorf("the journal has no alert for %s", pod.Subject())
 			raised = []float64{math.Inf(1)}
@@ -53,6 +53,7 @@ func (b *benchNode) benchSwapAlert(t *testing.T) {
 	}
 	row("first page swapped to entry, median", "first page", 1.0/500)
 	row("reclaim requested to entry, median", "reclaim", 0)
+	b.raisedAt(t, since, "pod-swapping").logWait(t)
 	t.Logf("seconds from the first page to each entry: %.4f", elapsed(moments["first page"], alerted))
 }
 
@@ -67,7 +68,9 @@ func elapsed(from, to []float64) []float64 {
 func (b *benchNode) benchStrayAlert(t *testing.T) {
 	since := b.Cursor(t)
 	series := b.measure(t, b.size.strays, 0, "stray", strconv.Itoa(b.standIns()))
-	made, raised := series["made"], b.raisedAt(t, since, "driver-mismatch")
+	entries := b.raisedAt(t, since, "driver-mismatch")
+	entries.logWait(t)
+	made, raised := series["made"], entries.taken
 
 	// A stray with no entry of its own counts as endless, so it cannot trim the tail.
 	delays, lost := make([]float64, len(made)), 0
@@ -94,18 +97,30 @@ func (b *benchNode) benchStrayAlert(t *testing.T) {
 	row("p99", ratio.P99)
 }
 
-// raisedAt returns when journald took each entry that raises a finding, in
+// entryTimes are when the daemon sent each entry and when journald took it, in
 // seconds on the monotonic clock.
-func (b *benchNode) raisedAt(t *testing.T, since guest.Cursor, finding string, filters ...string) []float64 {
+type entryTimes struct{ sent, taken []float64 }
+
+// raisedAt returns the times of the entries that raise a finding.
+func (b *benchNode) raisedAt(t *testing.T, since guest.Cursor, finding string, filters ...string) entryTimes {
 	t.Helper()
-	filters = append(filters, "--output-fields=PRIORITY", "CGDOCTOR_FINDING="+finding, "CGDOCTOR_STATE=raised")
-	var moments []float64
+	filters = append(filters, "--output-fields=_SOURCE_REALTIME_TIMESTAMP", "CGDOCTOR_FINDING="+finding, "CGDOCTOR_STATE=raised")
+	var times entryTimes
 	for _, entry := range b.Journal(t, since, filters...) {
-		micros, err := strconv.ParseFloat(entry["__MONOTONIC_TIMESTAMP"], 64)
-		if err != nil {
-			t.Fatal(err)
+		seconds := func(field string) float64 {
+			micros, err := strconv.ParseFloat(entry[field], 64)
+			if err != nil {
+				t.Fatalf("%s: %v", field, err)
+			}
+			return micros / 1e6
 		}
-		moments = append(moments, micros/1e6)
+		taken, waited := seconds("__MONOTONIC_TIMESTAMP"), seconds("__REALTIME_TIMESTAMP")-seconds("_SOURCE_REALTIME_TIMESTAMP")
+		times.sent, times.taken = append(times.sent, taken-waited), append(times.taken, taken)
 	}
-	return moments
+	return times
+}
+
+func (times entryTimes) logWait(t *testing.T) {
+	t.Helper()
+	t.Logf("from the daemon's send until journald took the entry: %s at the median", inMilliseconds(ratio.Median(elapsed(times.sent, times.taken))))
 }
