@@ -81,7 +81,14 @@ func TestDaemonSet(t *testing.T) {
 	c.StopPods(t, victim)
 	w.expectCleared(t, change{id: "pod-swapping", subject: victim.Subject()})
 	waitForAlerts(t, c)
-	w.expectProblems(t, "pod-swapping")
+
+	c.ConfigureContainerd(t, node.Cgroupfs)
+	w.expectRaised(t, change{id: "driver-mismatch-on-restart", subject: "node", severity: "warning", triggers: []string{"fsnotify"}})
+	w.expectProblems(t, "pod-swapping", "driver-mismatch-on-restart")
+	// The pod has a host name of its own, which must not reach the steps.
+	fromPod, _ := w.Command(t, "status")
+	onNode, _ := w.Command(t, "check")
+	expectEqual(t, "the findings", fmt.Sprint(fromPod.Findings), fmt.Sprint(onNode.Findings))
 	// The kubelet's probe decides this.
 	c.WaitFor(t, node.Kubectl("-n cgdoctor get daemonset cgdoctor -o jsonpath={.status.numberReady}")+" | grep -x 1")
 }
