@@ -53,6 +53,7 @@ type Collector struct {
 	// What is missing depends on every other part.
 	missingCgroups     []node.MissingCgroup
 	droppedControllers []node.MissingController
+	hadContainers      bool // when those were read
 }
 
 // New returns a Collector that holds nothing until Load.
@@ -104,8 +105,8 @@ func (c *Collector) RefreshSystem() bool { return c.refresh(false) }
 func (c *Collector) refresh(scan bool) bool {
 	before := c.hierarchy
 	c.system, c.hierarchy = system.Read(c.files)
-	c.missingCgroups, c.droppedControllers = nil, nil
 	if c.hierarchy == nil {
+		c.missingCgroups, c.droppedControllers = nil, nil
 		return false
 	}
 	kubelet := c.config.Kubelet
@@ -126,31 +127,6 @@ func (c *Collector) refresh(scan bool) bool {
 	}
 	c.findMissing(c.Node())
 	return scan
-}
-
-func (c *Collector) findMissing(n *node.Node) {
-	next, driver := n.Kubelet.Next, n.Kubelet.NextDriver
-	if !driver.Known() || n.System.Mode != n.System.NextMode {
-		return
-	}
-	if n.Kubelet.Running || !n.Kubelet.MakesCgroups {
-		c.missingCgroups = system.MissingCgroups(c.files, c.hierarchy, next, driver.Value)
-	}
-	if n.System.Mode != cgroupfs.V2 {
-		return
-	}
-	// systemd hands a controller down only while something below asks for it,
-	// so an idle level proves nothing.
-	hasContainers := slices.ContainsFunc(n.Tree.Pods, func(p *node.Pod) bool {
-		return p.Root.Cgroup == n.PodRoot && slices.ContainsFunc(p.Containers, func(c node.Container) bool {
-			return c.Alive && c.Name != "" && c.Driver == p.Root.Driver
-		})
-	})
-	if hasContainers {
-		c.droppedControllers = system.DroppedControllers(c.files, c.hierarchy, n.PodRoot)
-	} else if n.Runtime.Running && next.CgroupsPerQOS.Value && !n.Kubelet.Up() && !n.Kubelet.MakesCgroups {
-		c.droppedControllers = system.DroppedControllers(c.files, c.hierarchy, cgroupfs.Driver(driver.Value).Path(next.CgroupRoot.Value))
-	}
 }
 
 // Node returns a snapshot that later changes leave alone. It reads nothing.

@@ -197,7 +197,7 @@ func (d *Daemon) refreshSystem() {
 
 // judge applies the rules to what is known, and publishes the outcome.
 func (d *Daemon) judge(trigger report.Trigger) {
-	n := d.collector.Node()
+	n := d.collector.NodeAfterEvents()
 	judgement := rules.Judge(n)
 	events := d.ledger.update(judgement, trigger, time.Now())
 	// The report first, so that whoever reacts to an alert finds it there.

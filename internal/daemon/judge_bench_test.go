@@ -32,7 +32,7 @@ func BenchmarkStrayToAlert(b *testing.B) {
 			var l ledger
 			judge := func() int {
 				c.Pods.NextFollowUp()
-				return len(l.update(rules.Judge(c.Node()), report.ByEBPF, time.Time{}))
+				return len(l.update(rules.Judge(c.NodeAfterEvents()), report.ByEBPF, time.Time{}))
 			}
 			judge()
 			stray := "/system.slice/kubepods-pod1.slice:cri-containerd:" + strings.Repeat("c", 64)
