@@ -11,14 +11,17 @@ import (
 
 	"github.com/cgdoctor/cgdoctor/lab/internal/doctor"
 	"github.com/cgdoctor/cgdoctor/lab/internal/guest"
+	"github.com/cgdoctor/cgdoctor/lab/internal/node"
 )
 
 // TestFaultsInPods has pods swap in numbers. They are real cgroups and
 // processes in the kubelet's layout, made without the kubelet.
 func TestFaultsInPods(t *testing.T) {
 	n := bootFaultNode(t, guest.Spec{})
-	n.freeze(t, "kubelet")
 	n.SwapOn(t)
+	// For a real pod's sake, systemd hands every controller down.
+	n.StartPods(t, node.Pod{Namespace: "shop", Name: "web", Requests: map[string]string{"cpu": "10m"}})
+	n.freeze(t, "kubelet")
 
 	t.Run("one flaps", func(t *testing.T) { testFlappingPod(t, n) })
 	t.Run("500 swap", func(t *testing.T) { testSwappingCrowd(t, n) })
@@ -61,6 +64,7 @@ func testSwappingCrowd(t *testing.T, n *faultNode) {
 		f.expectRecovered(t, "driver-mismatch")
 	})
 
+	expectMentions(t, "the daemon's process", n.ReadFile(t, "/proc/"+f.pid+"/status"), "THP_enabled:\t0")
 	endPods()
 	f.waitFindings(t, "pod-swapping", 0)
 	f.expectRecovered(t)

@@ -57,7 +57,7 @@ func daemonCommand() *cobra.Command {
 func runDaemon(command *cobra.Command, node *target, options daemon.Options, socket, address string) error {
 	signal.Ignore(syscall.SIGPIPE) // standard error is a socket to journald, which may go away
 	daemon.LockMemory()
-	daemon.LimitThreads()
+	daemon.StaySmall()
 	// The listeners come first: a second daemon must end before it alerts.
 	local, err := api.Listen(socket)
 	if err != nil {

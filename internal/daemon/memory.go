@@ -20,9 +20,11 @@ func LockMemory() {
 	}
 }
 
-// LimitThreads keeps the daemon as small on a node with a hundred CPUs as on one
-// with two: Go holds memory and threads for each CPU that it may use.
-func LimitThreads() {
+// StaySmall keeps the machine's size and settings from adding to the daemon's memory.
+func StaySmall() {
+	// The kernel would fill the gaps of a heap that has shrunk, to make huge pages of it.
+	_ = unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0) // the daemon works without it
+	// Go holds memory and threads for each CPU that it may use.
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2))
 	}
