@@ -44,7 +44,7 @@ func (p *Pod) Tally() Tally {
 		if c.Alive {
 			tally.alive++
 			tally.newestStart = max(tally.newestStart, c.Started)
-			tally.notable = tally.notable || p.Stray(c) || c.SwapLimit.Value > 0
+			tally.notable = tally.notable || p.Stray(c) || c.Name != "" && c.SwapLimit.Value > 0
 		}
 	}
 	return tally

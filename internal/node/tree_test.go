@@ -11,12 +11,14 @@ func TestCensus(t *testing.T) {
 	}
 	var census Census
 	for _, p := range []*Pod{
-		pod("plain", Measured(0), Container{Alive: true, Driver: Systemd, Started: 5}, Container{Alive: true, Driver: Systemd, Started: 9}),
+		pod("plain", Measured(0), // a sandbox is given no limit
+			Container{Sandbox: true, Alive: true, Driver: Systemd, Started: 5, SwapLimit: Measured(NoLimit)},
+			Container{Name: "app", Alive: true, Driver: Systemd, Started: 9}),
 		pod("exited", Measured(0), Container{Driver: Cgroupfs, Started: 20, SwapLimit: Measured(NoLimit)}),
 		pod("stray", Measured(0), Container{Alive: true, Driver: Cgroupfs, Started: 7}),
 		pod("unmeasured", Bytes{}),
 		pod("swapping", Measured(0), Container{Driver: Systemd, SwapEvent: true}),
-		pod("unlimited", Measured(0), Container{Alive: true, Driver: Systemd, Started: 1, SwapLimit: Measured(NoLimit)}),
+		pod("unlimited", Measured(0), Container{Name: "app", Alive: true, Driver: Systemd, Started: 1, SwapLimit: Measured(NoLimit)}),
 	} {
 		census.Add(p, p.Tally())
 	}

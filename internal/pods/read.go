@@ -53,8 +53,11 @@ func (t *Tracker) readCounters(p *pod, c *container) {
 	case !t.options.Counters:
 		c.Swap = node.Measured(0)
 	case !t.options.Thorough && p.swap == node.Measured(0) && p.holds(c):
-		// As for nearly every pod. All that is left to ask is whether it could swap.
-		if c.Swap, c.SwapLimit = p.swap, t.counters.SwapLimit(c.Cgroup); c.SwapLimit.Value > 0 {
+		// As for nearly every pod. All that is left to ask is whether an app container could swap.
+		if c.Swap = p.swap; t.names.container(c.ID).container == "" && c.swappedAt == 0 {
+			return
+		}
+		if c.SwapLimit = t.counters.SwapLimit(c.Cgroup); c.SwapLimit.Value > 0 {
 			c.MemoryLimit = t.counters.Limit(c.Cgroup)
 		}
 	default:
