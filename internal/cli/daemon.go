@@ -32,7 +32,7 @@ func daemonCommand() *cobra.Command {
 	socket, flags := addSocket(command), addTarget(command)
 	addIgnores(command, &options.Ignores)
 	command.Flags().BoolVar(&options.NoEBPF, "no-ebpf", false, "use inotify and polling in place of eBPF")
-	command.Flags().DurationVar(&options.PollInterval, "poll-interval", time.Minute, "how often to read everything again, in case an event was missed; 0 turns it off")
+	command.Flags().DurationVar(&options.PollInterval, "poll-interval", 5*time.Minute, "how often to read everything again, in case an event was missed; 0 turns it off")
 	command.Flags().Uint32Var(&options.BufferBytes, "ring-buffer-bytes", bpf.DefaultBufferBytes, "size of the eBPF ring buffer, a power of two")
 	address := command.Flags().String("metrics-address", "", "also serve /metrics and /healthz on this TCP `HOST:PORT`")
 

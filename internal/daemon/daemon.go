@@ -80,6 +80,7 @@ type Daemon struct {
 	snapshot     atomic.Pointer[snapshot]
 	readingSince atomic.Pointer[time.Time]
 	lastBeat     atomic.Pointer[time.Time]
+	lostTable    atomic.Bool // swaps or mounts cannot be awaited
 	sources      *sources
 	history      history
 }
@@ -114,10 +115,10 @@ func Start(ctx context.Context, files *host.Files, asker ask.Asker, writer *jour
 func (d *Daemon) Run(ctx context.Context) {
 	defer d.close()
 	beat := time.Tick(notifyReady(d.snapshot.Load()))
-	poll := time.Tick(d.options.PollInterval)
+	poll, standInPoll := time.Tick(d.options.PollInterval), d.shorterPoll(standInPollInterval)
 	var swapPoll <-chan time.Time
-	if !d.tracesSwap() && d.options.PollInterval > swapPollInterval {
-		swapPoll = time.Tick(swapPollInterval)
+	if !d.tracesSwap() {
+		swapPoll = d.shorterPoll(swapPollInterval)
 	}
 	for {
 		select {
@@ -153,8 +154,11 @@ func (d *Daemon) Run(ctx context.Context) {
 			}
 			d.scan(d.cgroupTrigger())
 		case <-poll:
-			d.scan(report.ByPoll)
-			d.reread.make(report.ByPoll)
+			d.poll()
+		case <-standInPoll:
+			if d.lacksASource() {
+				d.poll()
+			}
 		case <-swapPoll:
 			if d.snapshot.Load().node.System.Swap.On() {
 				d.collector.Pods.RefreshCounters()

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/cgdoctor/cgdoctor/cgroupfs"
 	"github.com/cgdoctor/cgdoctor/internal/bpf"
@@ -19,10 +18,6 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/report"
 	"github.com/cgdoctor/cgdoctor/internal/watch"
 )
-
-// swapPollInterval is the longest between reads of the swap counters when no
-// tracepoint reports swapping.
-const swapPollInterval = 5 * time.Second
 
 // scopeOf tells the probes which part of the machine is this node.
 func scopeOf(files *host.Files, hierarchy *cgroupfs.Hierarchy) (bpf.Scope, error) {
@@ -200,13 +195,13 @@ func (d *Daemon) watchCgroups(hierarchy *cgroupfs.Hierarchy) error {
 
 // noteKernelSource reports on eBPF. inotifyErr is the state of its stand-in.
 func (d *Daemon) noteKernelSource(inotifyErr error) {
-	forSwap := "for swap, " + d.polling(min(d.options.PollInterval, swapPollInterval))
+	forSwap := "for swap, " + d.polling(swapPollInterval)
 	switch {
 	case d.probeErr == nil:
 		d.sources.set(report.EBPF, d.probes.SwapError, forSwap)
 	case inotifyErr == nil:
 		d.sources.set(report.EBPF, d.probeErr, "for cgroups, inotify; "+forSwap)
 	default:
-		d.sources.set(report.EBPF, d.probeErr, fmt.Sprintf("for cgroups, %s, as inotify fails too (%v); %s", d.polling(d.options.PollInterval), inotifyErr, forSwap))
+		d.sources.set(report.EBPF, d.probeErr, fmt.Sprintf("for cgroups, %s, as inotify fails too (%v); %s", d.polling(standInPollInterval), inotifyErr, forSwap))
 	}
 }

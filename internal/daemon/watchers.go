@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"time"
@@ -24,14 +23,6 @@ const (
 	busPingInterval = 30 * time.Second
 )
 
-// polling describes the backing poll as a stand-in.
-func (d *Daemon) polling(interval time.Duration) string {
-	if d.options.PollInterval == 0 {
-		return "nothing, since polling is off"
-	}
-	return fmt.Sprintf("polling every %s", interval)
-}
-
 // watchFiles reports whether the watch now covers more than it did. It starts
 // the watcher if need be, since inotify's limits may have been raised meanwhile.
 func (d *Daemon) watchFiles(paths map[string]host.Access) (widened bool) {
@@ -46,7 +37,7 @@ func (d *Daemon) watchFiles(paths map[string]host.Access) (widened bool) {
 	if err == nil {
 		widened, err = d.fileWatcher.Set(paths)
 	}
-	d.sources.set(report.Files, err, d.polling(d.options.PollInterval))
+	d.sources.set(report.Files, err, d.polling(standInPollInterval))
 	d.watchNames()
 	return widened
 }
@@ -71,7 +62,8 @@ func (d *Daemon) watchNames() {
 // watchTable has changed called when a table of the kernel changes.
 func (d *Daemon) watchTable(ctx context.Context, name string, changed func()) {
 	lost := func(err error) {
-		d.journal.Notice("changes to %s cannot be awaited: %v; in its place: %s", name, err, d.polling(d.options.PollInterval))
+		d.lostTable.Store(true)
+		d.journal.Notice("changes to %s cannot be awaited: %v; in its place: %s", name, err, d.polling(standInPollInterval))
 	}
 	table, err := watch.OpenTable(d.files, name)
 	if err != nil {
@@ -88,7 +80,7 @@ func (d *Daemon) watchTable(ctx context.Context, name string, changed func()) {
 // watchSystemd listens to systemd until ctx ends, and dials again whenever the
 // connection drops. It returns once the first attempt has been made.
 func (d *Daemon) watchSystemd(ctx context.Context) {
-	fallback := "the process table and unit files, by " + d.polling(d.options.PollInterval)
+	fallback := "the process table and unit files, by " + d.polling(standInPollInterval)
 	if !d.asker.Live() || !system.HasSystemd(d.files) {
 		d.sources.set(report.DBus, errors.New("there is no running systemd to ask"), fallback)
 		return
