@@ -70,7 +70,7 @@ func TestBundle(t *testing.T) {
 	// Swap drifts by a page or so between two looks.
 	amounts := regexp.MustCompile(`"(?:swap|used)Bytes": [1-9]\d*|[\d.]+ [KM]iB`)
 	for _, command := range []string{"check -o json", "explain cgroupDriver", "fix -o json"} {
-		onNode := string(n.Try(t, "cgdoctor "+command).Stdout)
+		onNode := n.Try(t, "cgdoctor "+command).Stdout
 		onHost, _ := exec.Command(binary, append(strings.Fields(command), "--root", file)...).Output() // findings make it exit 1
 		expectEqual(t, command+" of the bundle", amounts.ReplaceAllString(string(onHost), "N"), amounts.ReplaceAllString(onNode, "N"))
 		if strings.Contains(onNode, secret) {
