@@ -39,7 +39,7 @@ func bundleOf(t *testing.T, root string, flags ...string) string {
 }
 
 func TestBundleOfEveryNode(t *testing.T) {
-	for _, n := range fixture.All(t) {
+	for _, n := range fixture.ToInspect(t) {
 		t.Run(n.Name, func(t *testing.T) {
 			t.Parallel()
 			root := n.Root(t)

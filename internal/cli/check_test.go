@@ -46,7 +46,7 @@ func onNode(t *testing.T, n *fixture.Node) func(args ...string) outcome {
 }
 
 func TestCheckEveryNode(t *testing.T) {
-	for _, n := range fixture.All(t) {
+	for _, n := range fixture.ToInspect(t) {
 		t.Run(n.Name, func(t *testing.T) {
 			t.Parallel()
 			if len(n.Checks) == 0 {

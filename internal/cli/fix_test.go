@@ -45,7 +45,7 @@ var (
 
 // TestFixOfEveryNode applies each patch with the real program.
 func TestFixOfEveryNode(t *testing.T) {
-	for _, n := range fixture.All(t) {
+	for _, n := range fixture.ToInspect(t) {
 		t.Run(n.Name, func(t *testing.T) {
 			t.Parallel()
 			root := n.Root(t)

@@ -84,8 +84,12 @@ func fileOf(content string) func(string) error {
 }
 
 func TestBadInputUnderCaps(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs time for a build")
+	}
 	program := cappedProgram(filepath.Join(t.TempDir(), "cgdoctor"))
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", string(program), "../../cmd/cgdoctor")
+	// The Makefile's flags, so that the two builds share Go's cache.
+	build := exec.Command("go", "build", "-buildvcs=false", "-trimpath", "-tags=grpcnotrace", "-o", string(program), "../../cmd/cgdoctor")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
