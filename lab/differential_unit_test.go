@@ -41,7 +41,7 @@ func TestDifferentialUnits(t *testing.T) {
 			recorded, library := startUnits(t, spec, units.files, names)
 
 			units.files["/lib"], units.files[library] = "-> usr/lib", ""
-			files := hosttest.Files(t, units.files)
+			files := hosttest.Files(t, units.files).Whole()
 			for _, name := range names {
 				if got, want := predictUnit(files, name), recorded[name]; !slices.Equal(got, want) {
 					t.Errorf("%s: predicted %q\nand systemd gave %q\n%s", name, got, want, filesNamed(units.files, name[:4]))

@@ -114,7 +114,7 @@ func TestProblems(t *testing.T) {
 		{33, tree{mainFile: table + "cgroup_manager = 'hunter2'"}, node.Refused, "crio.conf:2: cgroup_manager must be systemd or cgroupfs"},
 		{33, tree{mainFile: table + "cgroup_manager = true"}, node.Refused, "crio.conf:2: cgroup_manager must be a quoted string"},
 		{33, tree{envFile: "FLAGS=--config /gone"}, node.Refused, "/gone: CRI-O cannot load"},
-		{33, tree{folder + "/a": "-> /gone"}, node.Unreadable, "/a: cannot read"},
+		{33, tree{folder + "/a": "-> /gone"}, node.Refused, "/a: CRI-O cannot load"},
 		{33, tree{folder: "-> /d", "/d/": ""}, node.Refused, "crio.conf.d: CRI-O cannot load"},
 		{33, tree{mainFile: "-> crio.conf"}, node.Unreadable, "crio.conf: cannot read"},
 		{23, tree{mainFile: cgroupfs}, node.Refused, `crio.conf:2: with the cgroupfs driver, conmon_cgroup must be set to "pod"`},
@@ -125,7 +125,7 @@ func TestProblems(t *testing.T) {
 		{30, tree{mainFile: cgroupfs + inPod + handler + "monitor_cgroup = 'system.slice'"}, node.Refused, ""},
 		{33, tree{mainFile: systemd + "conmon_cgroup = '/system'"}, node.Refused, "crio.conf:3: with the systemd driver"},
 	} {
-		config := resolve(hosttest.Files(t, test.files), test.minor)
+		config := resolve(hosttest.Files(t, test.files).Whole(), test.minor)
 		if len(config.Problems) != min(len(test.want), 1) || strings.Contains(fmt.Sprint(config.Driver, config.Problems), "hunter2") ||
 			test.want != "" && (config.Problems[0].Kind != test.kind || !strings.Contains(config.Problems[0].String(), test.want)) {
 			t.Errorf("1.%d with %q: got %+v, want %q", test.minor, test.files, config, test.want)

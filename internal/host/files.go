@@ -85,6 +85,14 @@ func (f *Files) Live() bool {
 	return err == nil && unix.Statfs(proc, &filesystem) == nil && filesystem.Type == unix.PROC_SUPER_MAGIC
 }
 
+// Whole returns a view of a copy that is known to lack nothing, so that a
+// dangling link is a missing file, as on a running node.
+func (f *Files) Whole() *Files {
+	view := *f
+	view.dump = false
+	return &view
+}
+
 // WithOverlay returns a view in which the given files have that content and
 // were written just now. Nothing on disk changes.
 func (f *Files) WithOverlay(contents map[string][]byte) *Files {
