@@ -97,9 +97,14 @@ func (c *collection) startOf(service *unitfile.Service, names []string) start {
 	launch, problems := service.Launch(c.files)
 	launch, visible := unitfile.Unwrap(launch, names...)
 	found := start{Launch: launch, problems: problems}
-	if i := slices.IndexFunc(problems, func(p node.Problem) bool { return p.Kind != node.Refused }); i >= 0 {
-		found.hidden = problems[i].String()
-	} else if !visible {
+	unread := slices.IndexFunc(problems, func(p node.Problem) bool { return p.Kind != node.Refused })
+	switch {
+	case unread >= 0:
+		found.hidden = problems[unread].String()
+	case len(launch.Args) == 0 && len(problems) > 0:
+		// The refusal says why the unit has no command.
+		found.hidden = problems[0].String()
+	case !visible:
 		found.hidden = service.Name + " starts " + names[0] + " through a program whose arguments cannot be followed"
 	}
 	return found
