@@ -3,15 +3,10 @@
 package guest
 
 import (
-	"fmt"
-	"net"
 	"net/rpc"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strconv"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -53,22 +48,18 @@ func Boot(t testing.TB, spec Spec) *Guest {
 	must(t, writeInitramfs(g.hostFile("initramfs"), artifact.GoProgram(t, "lab/internal/guestagent"), kernel.BootModules))
 	must(t, os.WriteFile(g.hostFile("transfer"), nil, 0o644))
 	must(t, os.Truncate(g.hostFile("transfer"), transferBytes))
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: g.hostFile("agent")})
-	must(t, err)
-	defer func() { _ = listener.Close() }()
 
 	queued := time.Now()
 	unlock, err := artifact.Lock(machineLock)
 	must(t, err)
 	t.Cleanup(unlock)
 	started := time.Now()
-	g.start(t, exec.Command(qemu, g.qemuArgs(rootFS, kernel)...))
-
-	must(t, listener.SetDeadline(time.Now().Add(time.Minute)))
-	connection, err := listener.Accept()
-	must(t, err)
-	g.agent = rpc.NewClient(connection)
-	t.Cleanup(func() { _ = g.agent.Close() })
+	// Emulation rarely hangs in a boot. Nothing under test has run by then, so a
+	// second try hides no fault of cgdoctor's.
+	if err := g.powerOn(t, qemu, g.qemuArgs(rootFS, kernel)); err != nil {
+		t.Logf("booting once more: %v", err)
+		must(t, g.powerOn(t, qemu, g.qemuArgs(rootFS, kernel)))
+	}
 
 	state := g.Try(t, "systemctl is-system-running --wait")
 	g.DumpOnFailure(t, "systemctl --failed --no-legend", "journalctl --no-hostname -o short-monotonic -n 60 | cut -c-400")
@@ -81,42 +72,6 @@ func Boot(t testing.TB, spec Spec) *Guest {
 }
 
 func (g *Guest) hostFile(name string) string { return filepath.Join(g.dir, name) }
-
-func (g *Guest) qemuArgs(rootFS artifact.RootFS, kernel artifact.KernelFiles) []string {
-	const drive = "if=virtio,format=raw,file=%s,%s"
-	return []string{
-		"-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-nic", "none",
-		// Wider vector units and "fast" string moves are slower when emulated.
-		"-accel", "tcg,thread=multi", "-cpu", "Nehalem,+rdrand", "-smp", "2", "-m", strconv.Itoa(g.Spec.MemoryMiB),
-		"-kernel", kernel.Image, "-initrd", g.hostFile("initramfs"), "-append", g.Spec.kernelCommandLine(),
-		"-drive", fmt.Sprintf(drive, rootFS.Disk, "snapshot=on"),
-		"-drive", fmt.Sprintf(drive, kernel.ModulesDisk, "readonly=on"),
-		"-drive", fmt.Sprintf(drive, g.hostFile("transfer"), "readonly=on"),
-		"-serial", "stdio",
-		"-device", "virtio-serial-pci",
-		"-chardev", "socket,id=agent,path=" + g.hostFile("agent"),
-		"-device", "virtserialport,chardev=agent,nr=1",
-	}
-}
-
-func (g *Guest) start(t testing.TB, qemu *exec.Cmd) {
-	t.Helper()
-	console, err := os.Create(g.hostFile("console"))
-	must(t, err)
-	defer func() { _ = console.Close() }()
-	qemu.Stdout, qemu.Stderr = console, console
-	// A test that times out or is killed runs no cleanup.
-	qemu.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	must(t, qemu.Start())
-	t.Cleanup(func() {
-		// Either error only says that QEMU is gone.
-		_ = qemu.Process.Kill()
-		_ = qemu.Wait()
-		if output, _ := os.ReadFile(console.Name()); t.Failed() {
-			t.Logf("console:\n%s", output[max(0, len(output)-4000):])
-		}
-	})
-}
 
 func must(t testing.TB, err error) {
 	t.Helper()
