@@ -149,8 +149,10 @@ func (l *loop) poll() {
 	if l.scanner.Hierarchy() == nil {
 		l.endPoll()
 	} else if poll := l.scanner.Pods.BeginPoll(); poll != nil {
+		l.pollingSince.CompareAndSwap(nil, new(time.Now())) // one that a scan made void may still run
 		l.workers.Go(func() {
 			poll.Run()
+			l.pollingSince.Store(nil)
 			select {
 			case l.inbox.polls <- poll:
 			case <-l.ctx.Done():

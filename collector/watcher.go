@@ -62,6 +62,7 @@ type Watcher struct {
 	limitRecord  *change.Limits
 	snapshot     atomic.Pointer[snapshot]
 	readingSince atomic.Pointer[time.Time]
+	pollingSince atomic.Pointer[time.Time]
 	events       *history[report.Event]
 	changes      *history[report.Change]
 }
@@ -183,8 +184,11 @@ func (w *Watcher) FollowChanges(ctx context.Context) iter.Seq[report.Change] {
 
 // Ping returns nil once the Watcher has shown that it still keeps its report current.
 func (w *Watcher) Ping(ctx context.Context) error {
-	if since := w.readingSince.Load(); since != nil && time.Since(*since) > maxReadTime {
+	if isStuck(w.readingSince.Load()) {
 		return errors.New("reading the configuration has not come to an end")
+	}
+	if isStuck(w.pollingSince.Load()) {
+		return errors.New("reading the pods' cgroups has not come to an end")
 	}
 	select {
 	case w.inbox.pings <- struct{}{}:
@@ -195,3 +199,5 @@ func (w *Watcher) Ping(ctx context.Context) error {
 		return ctx.Err()
 	}
 }
+
+func isStuck(since *time.Time) bool { return since != nil && time.Since(*since) > maxReadTime }

@@ -223,6 +223,20 @@ func TestCloseEndsEveryGoroutine(t *testing.T) {
 	}
 }
 
+func TestAPollThatNeverEndsFailsThePing(t *testing.T) {
+	f := follow(t)
+	f.pollingSince.Store(new(time.Now().Add(-2 * maxReadTime)))
+	if err := f.Ping(t.Context()); err == nil || !strings.Contains(err.Error(), "cgroups") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPollThatEndsMendsThePing(t *testing.T) {
+	f := followNode(t, stoppedNode(), WatchOptions{PollInterval: 50 * time.Millisecond})
+	f.pollingSince.Store(new(time.Now().Add(-2 * maxReadTime)))
+	f.await("a sign of life", func(report.Report) bool { return f.Ping(t.Context()) == nil })
+}
+
 func TestBadOptionsAreRefused(t *testing.T) {
 	root := t.TempDir()
 	for want, options := range map[string]Options{

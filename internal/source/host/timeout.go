@@ -104,23 +104,25 @@ func (t timed) followLinks(name string, series func(readlink)) bool {
 	})
 }
 
-// wait reports whether work ended. It gives up once that has been at one path for the whole timeout.
+// wait reports whether work ended. It gives up once that has been at one path for the timeout, give or take a step.
 func (t timed) wait(timeout time.Duration, at func() string, work func()) bool {
 	done := make(chan struct{})
-	last := at()
 	go func() {
 		defer close(done)
 		work()
 	}()
-	for steps := 0; steps < timeoutSteps; steps++ {
+	var last string
+	for left := timeoutSteps; left > 0; left-- {
 		select {
 		case <-done:
 			return true
 		case <-time.After(timeout / timeoutSteps):
 		}
-		if now := at(); now != last {
-			last, steps = now, 0
+		now := at()
+		if now != last && last != "" { // the first look has nothing to compare with
+			left = timeoutSteps + 1
 		}
+		last = now
 	}
 	t.stuck.holdUntil(done, last)
 	return false

@@ -25,7 +25,7 @@ func TestAHungFolderIsWaitedForOnce(t *testing.T) {
 		for _, step := range []struct {
 			name string
 			wait time.Duration
-		}{{"/mnt/a", timeout}, {"/mnt/a", 0}, {"/mnt/a/file", 0}, {"/mnt/b", time.Second}} {
+		}{{"/mnt/a/file", timeout}, {"/mnt/a", 0}, {"/mnt/a/file", 0}, {"/mnt/b", time.Second}} {
 			began := time.Now()
 			_, err := files.ReadFile(step.name)
 			if !errors.Is(err, host.ErrTimeout) || host.Missing(err) || time.Since(began) != step.wait {
