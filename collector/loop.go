@@ -25,6 +25,7 @@ type loop struct {
 	cgroupWatcher *watch.Cgroups
 	swapPoll      <-chan time.Time
 	followUp      *time.Timer
+	judgedAt      time.Time
 
 	swapRecord change.Swap
 	summaries  change.Summaries
@@ -81,8 +82,7 @@ func (l *loop) run() {
 				l.judge(report.ByFsnotify)
 			}
 		case <-l.followUp.C:
-			l.scanner.Pods.FollowUp(l.eventsWait)
-			l.judge(l.cgroupTrigger())
+			l.onFollowUp()
 		case <-l.inbox.sensors:
 			l.adoptSensors()
 			l.scan(l.cgroupTrigger())
@@ -200,9 +200,6 @@ func (l *loop) judge(trigger report.Trigger) {
 	})
 	l.recordChanges()
 	l.events.add(events...)
-	if wait, due := l.scanner.Pods.NextFollowUp(); due {
-		l.followUp.Reset(wait)
-	} else {
-		l.followUp.Stop()
-	}
+	l.judgedAt = time.Now()
+	l.scheduleFollowUp()
 }

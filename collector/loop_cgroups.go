@@ -2,6 +2,7 @@ package collector
 
 import (
 	"errors"
+	"time"
 
 	"github.com/cgdoctor/cgdoctor/bpf"
 	"github.com/cgdoctor/cgdoctor/cgroupfs"
@@ -44,6 +45,29 @@ func (l *loop) apply(event bpf.Event) bool {
 		l.onSwapCall(event)
 	}
 	return false
+}
+
+// maxUnjudged is how long follow-ups may be read before their outcome is published.
+const maxUnjudged = 2 * time.Second
+
+// onFollowUp reads a few pods. A judgement costs as much as there are findings,
+// so one serves all the pods that are due together.
+func (l *loop) onFollowUp() {
+	l.scanner.Pods.FollowUp(l.eventsWait)
+	if moreAreDue := l.scheduleFollowUp(); !moreAreDue || time.Since(l.judgedAt) > maxUnjudged {
+		l.judge(l.cgroupTrigger())
+	}
+}
+
+// scheduleFollowUp reports whether the next one is due already.
+func (l *loop) scheduleFollowUp() bool {
+	wait, isPlanned := l.scanner.Pods.NextFollowUp()
+	if isPlanned {
+		l.followUp.Reset(wait)
+	} else {
+		l.followUp.Stop()
+	}
+	return isPlanned && wait <= 0
 }
 
 // onCgroupEvents is onKernelEvents for the inotify stand-in.

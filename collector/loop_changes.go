@@ -28,7 +28,7 @@ func (l *loop) onLimits(news change.LimitNews) {
 	for _, cgroup := range news.Cgroups {
 		l.scanner.Pods.Reread(cgroup)
 	}
-	l.suspect(news.Changes)
+	l.suspects.changes = append(l.suspects.changes, news.Changes...)
 	trigger := report.ByPoll
 	if l.kernel.has(bpf.LimitSensor) {
 		trigger = report.ByEBPF

@@ -59,6 +59,9 @@ func (f Finding) Alarming() bool { return f.Severity != info && !f.Ignored }
 
 // Compare gives the order of a report: the worst first, ignored ones last.
 func Compare(a, b Finding) int {
+	if a.ID == b.ID && a.Severity == b.Severity && a.Ignored == b.Ignored { // as for a crowd of pods
+		return cmp.Compare(a.Subject, b.Subject)
+	}
 	rank := func(f Finding) int {
 		if f.Ignored {
 			return len(worstFirst)

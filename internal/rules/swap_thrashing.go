@@ -26,7 +26,8 @@ const stalledPercent = 10
 func checkSwapThrashing(n *node.Node) answer {
 	reply := clearIf(n.System.Swap.Known && n.Tree.Known)
 	for _, s := range n.Usage.Paging.Swappers {
-		if s.Pressure == nil || !n.System.Swap.On() || s.Pod != nil && n.Tree.Find(s.Cgroup) == nil {
+		isCalm := s.Pressure == nil || s.Pressure.Full.Avg60 < stalledPercent/2
+		if isCalm || !n.System.Swap.On() || s.Pod != nil && n.Tree.Find(s.Cgroup) == nil {
 			continue
 		}
 		f := Finding{Subject: s.Program, Severity: warning, Cgroup: s.Cgroup, Unit: unitOf(n, s.Cgroup), Plan: keepOutOfSwap(n, s)}
@@ -38,17 +39,16 @@ func checkSwapThrashing(n *node.Node) answer {
 		// Files that are read again stall a process too, with no fault of swap's.
 		pagesIn, stall := s.Recent.InPages.Or(0), s.Pressure.Full
 		bySwap := pagesIn > 0 && pagesIn >= s.Recent.FileRefaults.Or(0)/10
-		switch {
-		case bySwap && min(stall.Avg10, stall.Avg60) >= stalledPercent:
-			f.Summary += " spends its time waiting for swap"
-			f.Evidence = []Evidence{
-				evidence("stalled", "%.0f%% of the last minute, and %.0f%% of the last 10 s", stall.Avg60, stall.Avg10),
-				evidence("swap", "it holds %s, and has read back %s", s.Swap, count(int(pagesIn), "page")),
-			}
-			reply = reply.and(raised(f))
-		case stall.Avg60 >= stalledPercent/2:
+		if !bySwap || min(stall.Avg10, stall.Avg60) < stalledPercent {
 			reply.undecided = append(reply.undecided, f.Subject)
+			continue
 		}
+		f.Summary += " spends its time waiting for swap"
+		f.Evidence = []Evidence{
+			evidence("stalled", "%.0f%% of the last minute, and %.0f%% of the last 10 s", stall.Avg60, stall.Avg10),
+			evidence("swap", "it holds %s, and has read back %s", s.Swap, count(int(pagesIn), "page")),
+		}
+		reply = reply.and(raised(f))
 	}
 	return reply
 }

@@ -53,7 +53,10 @@ type limitWrites struct {
 	beyondSetUp bool
 }
 
-// LimitNews is the outcome of one round of reads.
+// maxNewsCgroups lets alerts pass when a script changes every pod: whoever takes the news reads each of them.
+const maxNewsCgroups = 64
+
+// LimitNews is a part of the outcome of one round of reads. Its actors are described.
 type LimitNews struct {
 	// Cgroups have a limit with a new value, as a change or as a part of their set-up.
 	Cgroups []string
@@ -135,21 +138,36 @@ func (l *Limits) Run(ctx context.Context, news chan<- LimitNews) {
 			return
 		case <-l.wake:
 		}
-		if found := l.readRound(ctx); len(found.Cgroups) > 0 {
+		changed := l.readRound(ctx)
+		for cgroups := range slices.Chunk(slices.Sorted(maps.Keys(changed)), maxNewsCgroups) {
 			select {
 			case <-ctx.Done():
-			case news <- found:
+			case news <- l.newsOf(cgroups, changed):
 			}
 		}
 	}
 }
 
+func (l *Limits) newsOf(cgroups []string, changed map[string][]report.Change) LimitNews {
+	news, view := LimitNews{Cgroups: cgroups}, l.view()
+	for _, cgroup := range cgroups {
+		news.Changes = append(news.Changes, changed[cgroup]...)
+	}
+	for _, change := range news.Changes {
+		for i := range change.Actors {
+			view.Describe(l.files, &change.Actors[i])
+		}
+	}
+	return news
+}
+
 // readRound reads what is pending, and keeps each reading that no write overlapped.
-func (l *Limits) readRound(ctx context.Context) (news LimitNews) {
+// It returns the cgroups that have a new value, each with the changes that were no set-up.
+func (l *Limits) readRound(ctx context.Context) map[string][]report.Change {
 	l.flush(ctx)
 	view := l.view()
 	if view.Hierarchy == nil {
-		return news
+		return nil
 	}
 	type reading struct {
 		limit
@@ -167,7 +185,7 @@ func (l *Limits) readRound(ctx context.Context) (news LimitNews) {
 	}
 	l.mu.Unlock()
 	if len(readings) == 0 {
-		return news
+		return nil
 	}
 	for i := range readings {
 		r := &readings[i]
@@ -177,6 +195,7 @@ func (l *Limits) readRound(ctx context.Context) (news LimitNews) {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	changed := map[string][]report.Change{}
 	for _, r := range readings {
 		writes := l.pending[r.limit]
 		if writes.count != r.count {
@@ -189,19 +208,18 @@ func (l *Limits) readRound(ctx context.Context) (news LimitNews) {
 		if isFirstLook := old == "" && r.count == 0; isFirstLook || old == r.value {
 			continue
 		}
-		news.Cgroups = append(news.Cgroups, r.cgroup)
+		changes := changed[r.cgroup]
 		if writes.beyondSetUp && old != "" && !isReload(limitFiles[r.file], old, r.value, writes.writers) {
 			change := view.limitChange(r.cgroup, r.path, old, r.value)
 			change.Actors = writes.writers.named()
-			news.Changes = append(news.Changes, change)
+			changes = append(changes, change)
 		}
+		changed[r.cgroup] = changes
 	}
 	if len(l.pending) == 0 {
 		l.pending = map[limit]*limitWrites{} // a map never shrinks, and a sweep makes it large
 	}
-	slices.Sort(news.Cgroups)
-	news.Cgroups = slices.Compact(news.Cgroups)
-	return news
+	return changed
 }
 
 // replace stores a value, and returns the one before it, or "" if that is not known.

@@ -78,7 +78,7 @@ func (t *Tracker) readCounters(p *pod, c *container) {
 		c.MemoryLimit, _ = t.limit(c, counters.MemoryLimit) // a policy that turns on it stays undecided
 	}
 	if c.Memory = (node.Bytes{}); c.Swap.Positive() && !c.isPause() {
-		c.Memory = t.counters.Memory(c.Cgroup).Used
+		c.Memory, _ = t.counters.Read(c.Cgroup, counters.MemoryUsed) // no verdict rests on it
 	}
 	if t.options.Thorough {
 		refusals, _ := t.counters.Read(c.Cgroup, counters.SwapRefusals) // no verdict rests on it
