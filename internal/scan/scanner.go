@@ -37,6 +37,8 @@ type Configuration struct {
 
 // ReadConfiguration may run on any goroutine.
 func ReadConfiguration(ctx context.Context, files *host.Files, asker ask.Asker, options programs.Options) Configuration {
+	files, forget := files.Remembering()
+	defer forget()
 	config := Configuration{upgrade: options.Upgrade}
 	var gaps []node.Gap
 	var meanwhile sync.WaitGroup // Collect mostly waits on other programs

@@ -79,11 +79,20 @@ func (f *Files) resolve(name string, read readlink) (string, error) {
 // resolveQuickly leaves this machine's /proc and /sys to the kernel, which
 // saves most of the system calls of a scan.
 func (f *Files) resolveQuickly(name string) (string, error) {
-	bounded, _ := f.store.(timed)
-	if bounded.store == disk("") && f.trace == nil && f.top == "" && madeByKernel(name) {
+	if f.trace == nil && f.top == "" && madeByKernel(name) && isThisMachine(f.store) {
 		return name, nil
 	}
 	return f.Resolve(name)
+}
+
+func isThisMachine(s store) bool {
+	switch s := s.(type) {
+	case *remembering:
+		return isThisMachine(s.store)
+	case timed:
+		return s.store == disk("")
+	}
+	return false
 }
 
 func madeByKernel(name string) bool {
