@@ -144,9 +144,9 @@ func (r *reader) refreshUnits() {
 func (r *reader) read(trigger report.Trigger) reading {
 	r.readingSince.Store(new(time.Now()))
 	defer r.readingSince.Store(nil)
-	config, trace, readAt := r.readAtRest()
+	config, trace, heldUntil := r.readAtRest()
 	result := reading{config: config, trigger: trigger}
-	changes := r.settle(trace, readAt, trigger)
+	changes := r.settle(trace, heldUntil, trigger)
 	for _, c := range changes {
 		result.changes = append(result.changes, c.Change)
 	}

@@ -20,16 +20,19 @@ const (
 	// fileQuiet is how long files must rest before they are judged: a truncated
 	// containerd config is a valid one that says cgroupfs.
 	fileQuiet = 500 * time.Millisecond
+	// saveTime covers the several events of one save. After it the files are read,
+	// so that the outcome is ready once they have rested.
+	saveTime = 50 * time.Millisecond
 	// maxUnrest is how long the reader waits for that before it says so.
 	maxUnrest = 10 * time.Second
 )
 
 // readAtRest reads until the files are at rest and all are watched. If they do not
 // come to rest, it returns the last configuration that did, marked as out of date,
-// and asks for another try. It also returns its last read's trace and start.
+// and asks for another try. It also returns its last read's trace, and until when that held.
 func (r *reader) readAtRest() (scan.Configuration, *host.Trace, time.Time) {
-	if last := r.lastFileEvent.Load(); last != nil { // a save is several events, and the first asked for this
-		sleep(r.ctx, fileQuiet-time.Since(*last))
+	if last := r.lastFileEvent.Load(); last != nil { // the save's first event asked for this
+		sleep(r.ctx, saveTime-time.Since(*last))
 	}
 	for began := time.Now(); ; {
 		traced, trace := r.files.Traced()
@@ -44,10 +47,12 @@ func (r *reader) readAtRest() (scan.Configuration, *host.Trace, time.Time) {
 		widened := r.watchFiles(paths)
 		isOverdue := readAt.Sub(began) > maxUnrest || r.ctx.Err() != nil
 
-		if !r.changedSince(paths, readAt.Add(-fileQuiet)) {
+		if heldUntil, holds := r.awaitRest(paths, readAt); holds {
 			r.loaded.Apply(&config)
-			if r.rested = config; !widened || isOverdue {
-				return config, trace, readAt
+			// A script that edits a file may have restarted its service during the wait.
+			isOvertaken := heldUntil.After(readAt) && len(r.requested) > 0
+			if r.rested = config; !widened && !isOvertaken || isOverdue {
+				return config, trace, heldUntil
 			}
 			continue
 		}
@@ -62,14 +67,14 @@ func (r *reader) readAtRest() (scan.Configuration, *host.Trace, time.Time) {
 
 // settle returns the file changes up to a reading. It reads nothing after one
 // that no file gave cause for, as when a service has restarted.
-func (r *reader) settle(trace *host.Trace, readAt time.Time, trigger report.Trigger) []change.FileChange {
+func (r *reader) settle(trace *host.Trace, until time.Time, trigger report.Trigger) []change.FileChange {
 	opened, lastEvent := trace.Opened(), r.lastFileEvent.Load()
 	isQuiet := lastEvent == r.settledEvent && slices.Equal(opened, r.settledFiles) && !r.fileRecord.HasUnsettled()
 	if isQuiet && trigger == report.ByDBus {
 		return nil
 	}
 	r.settledFiles, r.settledEvent = opened, lastEvent
-	changes := r.fileRecord.Settle(r.ctx, trace, readAt)
+	changes := r.fileRecord.Settle(r.ctx, trace, until)
 	if r.fileRecord.HasUnsettled() {
 		r.request(report.ByFsnotify)
 	}
@@ -104,10 +109,25 @@ func watchable(trace *host.Trace) map[string]host.Access {
 	return paths
 }
 
-// changedSince reports whether a file that was read may have been half written.
-func (r *reader) changedSince(paths map[string]host.Access, since time.Time) bool {
-	if changed := r.lastFileEvent.Load(); changed != nil && changed.After(since) {
-		return true
+// awaitRest waits until the files of a reading have rested. It reports whether the
+// reading holds: it does not if one of them may have been half written.
+func (r *reader) awaitRest(paths map[string]host.Access, readAt time.Time) (heldUntil time.Time, holds bool) {
+	changed := r.lastChange(paths)
+	switch age := readAt.Sub(changed); {
+	case age < saveTime:
+		return readAt, false
+	case age >= fileQuiet:
+		return readAt, true
+	}
+	sleep(r.ctx, fileQuiet-time.Since(changed))
+	heldUntil = time.Now()
+	return heldUntil, !r.lastChange(paths).After(changed)
+}
+
+// lastChange returns the zero time if it knows of none.
+func (r *reader) lastChange(paths map[string]host.Access) (last time.Time) {
+	if event := r.lastFileEvent.Load(); event != nil {
+		last = *event
 	}
 	for name, access := range paths {
 		if access&host.Read == 0 {
@@ -115,11 +135,11 @@ func (r *reader) changedSince(paths map[string]host.Access, since time.Time) boo
 		}
 		// A time in the future is a wrong clock, not a write.
 		changed, err := r.files.Changed(name, true)
-		if err == nil && changed.After(since) && changed.Before(time.Now()) {
-			return true
+		if err == nil && changed.After(last) && changed.Before(time.Now()) {
+			last = changed
 		}
 	}
-	return false
+	return last
 }
 
 // watchFiles reports whether the watch now covers more than it did. It starts
@@ -127,7 +147,7 @@ func (r *reader) changedSince(paths map[string]host.Access, since time.Time) boo
 func (r *reader) watchFiles(paths map[string]host.Access) (widened bool) {
 	var err error
 	if r.fileWatcher == nil {
-		reread := delayed(fileQuiet, func() { r.request(report.ByFsnotify) })
+		reread := delayed(saveTime, func() { r.request(report.ByFsnotify) })
 		r.fileWatcher, err = watch.NewFiles(r.files, func(name string) {
 			r.lastFileEvent.Store(new(time.Now()))
 			if !r.kernel.has(bpf.FileSensor) {

@@ -160,6 +160,19 @@ func TestAHalfWrittenFileIsNamedAndTheDaemonGoesOn(t *testing.T) {
 	f.expect(report.Cleared, rules.ConfigInvalid)
 }
 
+// An empty config is a valid one that says cgroupfs.
+func TestWhatIsReadBeforeAFileHasRestedIsNeverJudged(t *testing.T) {
+	f := follow(t)
+	for _, pause := range []time.Duration{saveTime / 2, 2 * saveTime} {
+		time.Sleep(2 * fileQuiet)
+		f.write(containerdConfig, "")
+		time.Sleep(pause)
+		f.write(containerdConfig, withSystemdCgroup("true"))
+	}
+	f.write(kubeletConfig, kubeletHeader+"cgroupDriver: [\n")
+	f.expect(report.Raised, rules.ConfigInvalid)
+}
+
 func TestLosingASourceClearsNothing(t *testing.T) {
 	f := follow(t)
 	f.write(containerdConfig, withSystemdCgroup("false"))
