@@ -49,7 +49,8 @@ func testFlappingPod(t *testing.T, n *faultNode) {
 func testSwappingCrowd(t *testing.T, n *faultNode) {
 	const pods = 500
 	endPods := n.hold(t, "pods", bestEffortSlice, pods)
-	f := n.startTrial(t, eventsAlone)
+	// Each pod loses its limit before it swaps. Events for both would be more than the history holds.
+	f := n.startTrial(t, doctor.Options{Flags: []string{noPolling, "--ignore=pod-can-swap"}})
 	expectEqual(t, "the verdict before any swapping", f.Report(t).Verdict, "healthy")
 	f.squeeze(t, pods)
 	f.expectAlertsFlow(t)

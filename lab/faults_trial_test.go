@@ -186,7 +186,9 @@ func aboutPod(subject string) bool { return strings.Index(subject, "/") > 0 }
 func severitiesOf(report doctor.Report) map[string]string {
 	severities := map[string]string{}
 	for _, finding := range report.Findings {
-		severities[finding.ID+" "+finding.Subject] = finding.Severity
+		if !finding.Ignored {
+			severities[finding.ID+" "+finding.Subject] = finding.Severity
+		}
 	}
 	return severities
 }
