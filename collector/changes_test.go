@@ -168,7 +168,10 @@ func TestALimitThatIsWrittenIsRecorded(t *testing.T) {
 		time.Sleep(fileQuiet)
 	}
 	change := f.change()
-	if units(change.Actors) != "agent.service" || change.Path != limit || change.Pod != pod.Namespace+"/"+pod.Name || fmt.Sprint(change.Settings) != "[pids.max: 100 -> 200]" {
+	if got := units(change.Actors); got != "agent.service" {
+		t.Errorf("the writer's unit is %q", got)
+	}
+	if change.Path != limit || change.Pod != pod.Namespace+"/"+pod.Name || fmt.Sprint(change.Settings) != "[pids.max: 100 -> 200]" {
 		t.Errorf("the set-up and a write of the same value are no change, but got %+v", change)
 	}
 }
