@@ -93,6 +93,10 @@ func testSensors(t *testing.T, g *guest.Guest, program string, unsupported ...bp
 		t.Run("interleaved", run.testInterleavedWriters)
 	}
 	t.Run("cgroups and pages", run.testCgroupsAndPages)
+	t.Run("a kill", run.testKill)
+	if run.failures[bpf.ForkSensor] == "" {
+		t.Run("a refused fork", run.testRefusedFork)
+	}
 	g.Run(t, run.variables+`systemctl stop sensors; rmdir "$memory/kubepods"`)
 }
 
@@ -242,4 +246,24 @@ func (r *sensorRun) testCgroupsAndPages(t *testing.T) {
 		t.Errorf("the pod's events are %q, want %q", got, want)
 	}
 	expectEqual(t, "the pages without an owner", lines[len(lines)-1].Unattributed, 0)
+}
+
+func (r *sensorRun) testKill(t *testing.T) {
+	const allocate = `echo %s >$memory/other/$limit
+		sh -c "echo \$\$ >$memory/other/cgroup.procs; exec dd if=/dev/zero of=/dev/null bs=32M count=1" || :`
+	expectEqual(t, "a kill within the limit", r.sends(t, bpf.OOMKill, fmt.Sprintf(allocate, "64M")), false)
+	expectEqual(t, "a kill past the limit", r.sends(t, bpf.OOMKill, fmt.Sprintf(allocate, "8M")), true)
+}
+
+func (r *sensorRun) testRefusedFork(t *testing.T) {
+	const fork = `mkdir -p $pids/other; echo %d >$pids/other/pids.max
+		sh -c "echo \$\$ >$pids/other/cgroup.procs; /bin/true; :" || :`
+	expectEqual(t, "a refusal within the limit", r.sends(t, bpf.ForkRefused, fmt.Sprintf(fork, 2)), false)
+	expectEqual(t, "a refusal past the limit", r.sends(t, bpf.ForkRefused, fmt.Sprintf(fork, 1)), true)
+}
+
+// sends tells whether a script gives an event of that kind.
+func (r *sensorRun) sends(t *testing.T, kind bpf.Kind, script string) bool {
+	t.Helper()
+	return slices.ContainsFunc(r.eventsOf(t, script), func(line sensorLine) bool { return line.Kind == kind })
 }

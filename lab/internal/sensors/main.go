@@ -82,7 +82,8 @@ func flushOn(trigger os.Signal, tracer *bpf.Tracer) {
 func failures(tracer *bpf.Tracer) map[bpf.Sensor]string {
 	reasons := map[bpf.Sensor]string{}
 	for _, sensor := range []bpf.Sensor{
-		bpf.CgroupSensor, bpf.SwapOutSensor, bpf.FileSensor, bpf.SwaponSensor, bpf.LimitSensor, bpf.ScriptSensor,
+		bpf.CgroupSensor, bpf.SwapOutSensor, bpf.FileSensor, bpf.SwaponSensor, bpf.LimitSensor,
+		bpf.KillSensor, bpf.ForkSensor, bpf.ScriptSensor,
 	} {
 		err := tracer.Err(sensor)
 		if err != nil {
