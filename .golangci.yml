@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [grpcnotrace, nethttpomithttp2, lab, labfull, bench, release]
+  build-tags: [lab, labfull, bench, release]
 linters:
   default: standard
   enable: [bodyclose, depguard, errorlint, misspell, nilnesserr, unconvert, usestdlibvars, wastedassign]

@@ -72,7 +72,7 @@ fuzz:
 
 lint:
 	$(BUILD_ENV) $(GO) vet -tags $(TAGS),lab,labfull,bench,release ./...
-	$(BUILD_ENV) golangci-lint run
+	$(BUILD_ENV) golangci-lint run --build-tags $(TAGS)
 
 # Needs clang-14 and llvm-14. Only a change to the BPF C calls for it.
 generate:

@@ -88,8 +88,7 @@ func TestBadInputUnderCaps(t *testing.T) {
 		t.Skip("it needs time for a build")
 	}
 	program := cappedProgram(filepath.Join(t.TempDir(), "cgdoctor"))
-	// The Makefile's flags, so that the two builds share Go's cache.
-	build := exec.Command("go", "build", "-buildvcs=false", "-trimpath", "-tags=grpcnotrace,nethttpomithttp2", "-o", string(program), "../../cmd/cgdoctor")
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", string(program), "../../cmd/cgdoctor")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
