@@ -87,6 +87,13 @@ func (w watch) expectChange(t *testing.T, want change, state doctor.State) docto
 	return alert
 }
 
+// liftSwapLimit waits for the warning, which a first swapped page would otherwise race with.
+func (w watch) liftSwapLimit(t *testing.T, n *node.Node, pod node.Pod, cgroup string) {
+	t.Helper()
+	n.WriteControl(t, cgroup+"/memory.swap.max", "max")
+	w.expectChange(t, change{id: "pod-can-swap", subject: pod.Subject(), triggers: []string{"ebpf"}}, doctor.Raised)
+}
+
 // expectProblems checks which warnings and critical findings the daemon has
 // raised since it started, in order, in the journal and in its events.
 func (w watch) expectProblems(t *testing.T, ids ...string) {

@@ -66,7 +66,9 @@ func TestDaemonSet(t *testing.T) {
 		expectMentions(t, "the daemon's privileges", c.Run(t, "cat /proc/$(pgrep -xo cgdoctor)/status"), "CapEff:\t000000c000080004", "Seccomp:\t2")
 	})
 
-	c.Reclaim(t, c.MemoryCgroup(t, c.PID(t, victim)))
+	cgroup := c.MemoryCgroup(t, c.PID(t, victim))
+	w.liftSwapLimit(t, c.Node, victim, cgroup)
+	c.Reclaim(t, cgroup)
 	w.expectRaised(t, change{id: "pod-swapping", subject: victim.Subject(), severity: "warning", triggers: []string{"ebpf"}})
 	swapAlert := firingAlert{Name: "CgdoctorPodSwapping", Instance: "node1", Subject: victim.Subject()}
 	waitForAlerts(t, c, swapAlert)
@@ -84,13 +86,21 @@ func TestDaemonSet(t *testing.T) {
 
 	c.ConfigureContainerd(t, node.Cgroupfs)
 	w.expectRaised(t, change{id: "driver-mismatch-on-restart", subject: "node", severity: "warning", triggers: []string{"fsnotify"}})
-	w.expectProblems(t, "pod-swapping", "driver-mismatch-on-restart")
+	w.expectProblems(t, "pod-can-swap", "pod-swapping", "driver-mismatch-on-restart")
 	// The pod has a host name of its own, which must not reach the steps.
 	fromPod, _ := w.Command(t, "status")
 	onNode, _ := w.Command(t, "check")
-	expectEqual(t, "the findings", fmt.Sprint(fromPod.Findings), fmt.Sprint(onNode.Findings))
+	expectEqual(t, "the findings", fmt.Sprint(withoutHistory(fromPod.Findings)), fmt.Sprint(onNode.Findings))
 	// The kubelet's probe decides this.
 	c.WaitFor(t, node.Kubectl("-n cgdoctor get daemonset cgdoctor -o jsonpath={.status.numberReady}")+" | grep -x 1")
+}
+
+// withoutHistory leaves out what only a daemon that saw the change can say.
+func withoutHistory(findings []doctor.Finding) []doctor.Finding {
+	for i, f := range findings {
+		findings[i].Evidence = slices.DeleteFunc(f.Evidence, func(line string) bool { return strings.HasPrefix(line, "changed: ") })
+	}
+	return slices.DeleteFunc(findings, func(f doctor.Finding) bool { return f.ID == "restart-pending" })
 }
 
 // startPrometheus uses the shipped files, with the credentials that a pod would have been given and short intervals.

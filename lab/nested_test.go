@@ -63,18 +63,20 @@ func TestNestedNodes(t *testing.T) {
 
 	// Each node's fault is the proof that its daemon was listening during the other's.
 	cgroup := a.MemoryCgroup(t, a.PID(t, cache))
+	a.w.liftSwapLimit(t, a.Node, cache, cgroup)
 	a.Reclaim(t, cgroup)
 	expectSwapAlert(t, a.Node, a.w, cache, path.Dir(cgroup))
 	expectStrayAlert(t, b.Node, b.w, node.Pod{Namespace: "shop", Name: "stray-b"})
-	a.w.expectProblems(t, "pod-swapping")
+	a.w.expectProblems(t, "pod-can-swap", "pod-swapping")
 	b.w.expectProblems(t, "driver-mismatch")
 
 	cgroup = b.MemoryCgroup(t, b.PID(t, cache))
+	b.w.liftSwapLimit(t, b.Node, cache, cgroup)
 	b.Reclaim(t, cgroup)
 	b.w.expectChange(t, change{id: "pod-swapping", subject: cache.Subject(), triggers: []string{"ebpf"}}, doctor.Raised)
 	expectStrayAlert(t, a.Node, a.w, node.Pod{Namespace: "shop", Name: "stray-a"})
-	a.w.expectProblems(t, "pod-swapping", "driver-mismatch")
-	b.w.expectProblems(t, "driver-mismatch", "pod-swapping")
+	a.w.expectProblems(t, "pod-can-swap", "pod-swapping", "driver-mismatch")
+	b.w.expectProblems(t, "driver-mismatch", "pod-can-swap", "pod-swapping")
 
 	for _, command := range []string{"status", "check"} {
 		report, _ := host.Command(t, command)
