@@ -106,7 +106,8 @@ func (p packageTrial) run(t *testing.T) {
 	p.expectRunning(t, newVersion)
 	expectEqual(t, "the operator's flags", p.ReadFile(t, "/etc/default/cgdoctor"), flags)
 	expectEqual(t, "the status under those flags",
-		p.Run(t, "cgdoctor status --brief --only driver --socket /mnt/pod/cgdoctor.sock; umount /mnt/pod"), "healthy")
+		p.Run(t, "cgdoctor status --brief --only driver --socket /mnt/pod/cgdoctor.sock; umount /mnt/pod"),
+		"the kubelet is down, and no cause was found but what is ignored")
 
 	p.step(t, p.format.remove)
 	expectEqual(t, "the daemons left", p.Try(t, "pgrep -x cgdoctor").Stdout, "")
