@@ -39,12 +39,12 @@ func (p Preparation) TurnsOff(device string) Setting[bool] {
 
 // Makes tells whether a cgroup is made in the hierarchy at that mount point.
 func (p Preparation) Makes(mount, cgroup string) Setting[bool] {
-	if isWithin(p.Slice, cgroup) {
+	if IsWithin(p.Slice, cgroup) {
 		return Default(true)
 	}
 	return p.any(p.Mkdirs, func(d Deed) bool {
 		return d.Target == "" || slices.ContainsFunc(spellings(mount), func(point string) bool {
-			return isWithin(d.Target, path.Join(point, cgroup))
+			return IsWithin(d.Target, path.Join(point, cgroup))
 		})
 	})
 }
@@ -55,7 +55,7 @@ func (p Preparation) Enables(mount, cgroup, controller string) Setting[bool] {
 		return slices.Contains([]string{"", path.Join(mount, cgroup)}, d.Target) &&
 			slices.Contains([]string{"", controller}, d.Controller)
 	})
-	if answer.Is(false) && p.Slice != "" && isWithin(p.Slice, cgroup) {
+	if answer.Is(false) && p.Slice != "" && IsWithin(p.Slice, cgroup) {
 		return Unknown[bool]("systemd enables controllers for " + p.Slice + " only as it starts the kubelet")
 	}
 	return answer
@@ -76,10 +76,6 @@ func (p Preparation) any(deeds []Deed, applies func(Deed) bool) Setting[bool] {
 		}
 	}
 	return answer
-}
-
-func isWithin(name, folder string) bool {
-	return name != "" && strings.HasPrefix(name+"/", strings.TrimSuffix(folder, "/")+"/")
 }
 
 // spellings adds the links by which a v1 mount such as "cpu,cpuacct" also goes.

@@ -1,7 +1,6 @@
 package target
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -80,15 +79,9 @@ func runsKubelet(files *host.Files) bool {
 type mountTable []*mountinfo.Info
 
 // readMounts returns an empty table if the file cannot be read.
-func readMounts(files *host.Files, name string) (table mountTable) {
+func readMounts(files *host.Files, name string) mountTable {
 	content, _ := files.ReadKernelFile(name)
-	for line := range bytes.Lines(content) {
-		// Line by line, because one bad line fails the library's whole parse.
-		if mounts, err := mountinfo.GetMountsFromReader(bytes.NewReader(line), nil); err == nil {
-			table = append(table, mounts...)
-		}
-	}
-	return table
+	return host.ParseMounts(string(content), func(string) bool { return true })
 }
 
 // at returns the topmost mount at a point, or nil.

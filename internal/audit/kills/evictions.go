@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -74,7 +73,7 @@ func (r *Recorder) ReadEvictions(ctx context.Context, journal ask.Journal) error
 	if oldest := time.Now().Add(-longestLookBack); since.Before(oldest) {
 		since = oldest
 	}
-	args := []string{"--boot", "--since=@" + strconv.FormatInt(since.Unix(), 10), "_SYSTEMD_UNIT=" + unit}
+	args := []string{"--boot", ask.Since(since), "_SYSTEMD_UNIT=" + unit}
 	return journal.ReadJournal(ctx, args, func(entry ask.JournalEntry) bool {
 		at := entry.Time()
 		if !at.After(since) {

@@ -3,7 +3,6 @@ package kills
 import (
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -174,7 +173,7 @@ func (g *growth) most(below string, capacity uint64, at time.Time) *report.Growt
 		s := g.groups[cgroup]
 		low, peak := s.rise(first)
 		rise := s.kibibytes[peak] - s.kibibytes[low]
-		if rise > bestRise && strings.HasPrefix(cgroup+"/", strings.TrimSuffix(below, "/")+"/") {
+		if rise > bestRise && node.IsWithin(cgroup, below) {
 			best = s
 			bestLow = low
 			bestPeak = peak

@@ -118,7 +118,7 @@ func (r *Recorder) describeMachine(view audit.View, made *record) {
 func (r *Recorder) describeLimit(view audit.View, made *record, cgroup string, charge bpf.Charge) {
 	made.Cause = report.KilledAtLimit
 	made.Limit = &report.KillLimit{Cgroup: cgroup, Bytes: node.Measured(charge.Limit)}
-	if isOwn := strings.HasPrefix(cgroup+"/", made.group+"/") || cgroup == made.Cgroup; isOwn {
+	if isOwn := node.IsWithin(cgroup, made.group) || cgroup == made.Cgroup; isOwn {
 		r.addMemory(view, made, cgroup, node.Measured(charge.Used))
 	} else {
 		r.addMemory(view, made, made.Cgroup, made.UsedBytes)

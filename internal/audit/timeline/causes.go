@@ -29,7 +29,7 @@ var changedLine = regexp.MustCompile(`changed: (.+? (created|written|deleted|tur
 func Causes(ctx context.Context, files *host.Files, journal ask.Journal) (audit.Causes, error) {
 	blamed := map[rules.Key]blame{}
 	changes := map[string]report.Change{} // the last of each, by what was done
-	args := append([]string{sinceArg(time.Now().Add(-causesLookBack))}, ownEntries()...)
+	args := append([]string{ask.Since(time.Now().Add(-causesLookBack))}, ownEntries()...)
 	err := journal.ReadJournal(ctx, args, func(entry ask.JournalEntry) bool {
 		if kind := report.ChangeKind(entry.Get("CGDOCTOR_CHANGE")); kind != "" {
 			if len(changes) == maxChanges {

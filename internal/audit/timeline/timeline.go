@@ -48,10 +48,6 @@ func ownEntries() []string {
 	return []string{"SYSLOG_IDENTIFIER=cgdoctor", "_UID=0", "_UID=" + strconv.Itoa(os.Geteuid())}
 }
 
-func sinceArg(since time.Time) string {
-	return "--since=@" + strconv.FormatInt(max(since.Unix(), 0), 10)
-}
-
 func readJournal(ctx context.Context, files *host.Files, journal ask.Journal, query Query) (report.Timeline, error) {
 	var begins time.Time
 	err := journal.ReadJournal(ctx, []string{"_UID=0"}, func(first ask.JournalEntry) bool {
@@ -69,7 +65,7 @@ func readJournal(ctx context.Context, files *host.Files, journal ask.Journal, qu
 		t.Since = begins
 	}
 
-	args := append([]string{sinceArg(query.Since)}, ownEntries()...)
+	args := append([]string{ask.Since(query.Since)}, ownEntries()...)
 	args = append(args, "+", "_PID=1")
 	for _, unit := range slices.Concat(query.Units, []string{"cgdoctor.service", unitName(query.Subject)}) {
 		if unit != "" {

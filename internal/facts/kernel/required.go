@@ -150,7 +150,7 @@ func (s search) droppedFrom(r requirement) []node.MissingController {
 	var dropped []node.MissingController
 	for _, controller := range s.tree.dropped(r.cgroup, wanted) {
 		// Before it looks at a reserved cgroup, the kubelet makes its pod root, and enables everything on the way there.
-		if r.key != cgroupRootKey && isWithin(podParent, controller.DroppedAt) {
+		if r.key != cgroupRootKey && node.IsWithin(podParent, controller.DroppedAt) {
 			continue
 		}
 		if !s.isLeftUndone(s.tree.Reader, k.Preparation.Enables(s.tree.mount, controller.DroppedAt, controller.Name)) {
@@ -160,8 +160,4 @@ func (s search) droppedFrom(r requirement) []node.MissingController {
 		dropped = append(dropped, controller)
 	}
 	return dropped
-}
-
-func isWithin(cgroup, ancestor string) bool {
-	return strings.HasPrefix(cgroup+"/", strings.TrimSuffix(ancestor, "/")+"/")
 }

@@ -130,7 +130,7 @@ func (t *Tracker) readAll(before map[string]*pod) {
 }
 
 func (t *Tracker) foreign(cgroup string) bool {
-	holds := func(nested string) bool { return strings.HasPrefix(cgroup+"/", nested+"/") }
+	holds := func(nested string) bool { return node.IsWithin(cgroup, nested) }
 	return slices.ContainsFunc(t.options.Foreign, holds)
 }
 

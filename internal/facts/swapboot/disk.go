@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/moby/sys/mountinfo"
+
+	"github.com/cgdoctor/cgdoctor/internal/source/host"
 )
 
 // The partition table is read from udev's records, so that no disk is opened.
@@ -64,14 +66,9 @@ func (b *boot) rootDevice() string {
 	}
 	table, _ := b.Text("/proc/1/mountinfo")
 	devices := map[string]string{}
-	for line := range strings.Lines(table) {
-		// Line by line, because one bad line fails the library's whole parse.
-		if fields := strings.SplitN(line, " ", 6); len(fields) < 6 || !slices.Contains([]string{"/", "/usr"}, fields[4]) {
-			continue
-		}
-		if mounts, err := mountinfo.GetMountsFromReader(strings.NewReader(line), nil); err == nil {
-			devices[mounts[0].Mountpoint] = b.deviceNumber(mounts[0])
-		}
+	isOfSystem := func(point string) bool { return point == "/" || point == "/usr" }
+	for _, mount := range host.ParseMounts(table, isOfSystem) {
+		devices[mount.Mountpoint] = b.deviceNumber(mount)
 	}
 	return cmp.Or(devices["/"], devices["/usr"])
 }

@@ -4,12 +4,11 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/cgdoctor/cgdoctor/internal/config/unitfile"
+	"github.com/cgdoctor/cgdoctor/internal/facts/bootloader"
 	"github.com/cgdoctor/cgdoctor/internal/node"
 	"github.com/cgdoctor/cgdoctor/internal/source/host"
 )
@@ -67,27 +66,9 @@ func (b *boot) generator(name string) presence {
 	return result
 }
 
-var sharedLibrary = regexp.MustCompile(`^libsystemd-shared-(\d+)`)
-
-// systemdVersion reads the name of systemd's own library. It is 0 if there is none to read.
-func (b *boot) systemdVersion() int {
-	for _, folder := range []string{
-		"/usr/lib/systemd", "/usr/lib64/systemd", "/lib/systemd",
-		"/usr/lib/x86_64-linux-gnu/systemd", "/usr/lib/aarch64-linux-gnu/systemd",
-	} {
-		for _, entry := range b.SkimFolder(folder) {
-			if match := sharedLibrary.FindStringSubmatch(entry.Name()); match != nil {
-				version, _ := strconv.Atoi(match[1]) // too many digits give a version later than any
-				return version
-			}
-		}
-	}
-	return 0
-}
-
 // isOlderThan takes a systemd of unknown version for a recent one.
 func (b *boot) isOlderThan(version int) bool {
-	actual := b.systemdVersion()
+	_, actual := bootloader.SystemdLibrary(b.Reader)
 	return actual != 0 && actual < version
 }
 

@@ -36,7 +36,7 @@ func (r reading) servicesIn(parent string, services []node.Group) []node.Group {
 		isSliceOfServices := path.Ext(name) == ".slice" && name != "user.slice"
 		switch {
 		case isOfPods, slices.Contains([]string{".mount", ".socket", ".swap"}, path.Ext(name)):
-		case isSliceOfServices, isWithin(r.node.PodRoot, cgroup):
+		case isSliceOfServices, node.IsWithin(r.node.PodRoot, cgroup):
 			services = r.servicesIn(cgroup, services)
 		default:
 			services = append(services, node.Group{Subject: name, Cgroup: cgroup})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -242,14 +241,14 @@ func (h *hitSearch) killsBelowOnV1(cgroup string) (kills uint64) {
 	slices.Sort(victims)
 	for _, victim := range slices.Compact(victims) {
 		hasOwnCause := victim != cgroup && h.reachedLimitOnV1(victim).Known()
-		if isWithin(victim, cgroup) && !hasOwnCause {
+		if node.IsWithin(victim, cgroup) && !hasOwnCause {
 			events, err := h.counters.OOMEvents(victim)
 			h.failed(err)
 			kills += events.Kills
 		}
 	}
 	for _, pod := range h.hits.Bystanders {
-		if isWithin(pod.Cgroup, cgroup) {
+		if node.IsWithin(pod.Cgroup, cgroup) {
 			kills += pod.Times
 		}
 	}
@@ -279,7 +278,7 @@ func (h *hitSearch) killsAbove(cgroup string) {
 }
 
 func (h *hitSearch) holdsPods(cgroup string) bool {
-	return isWithin(h.node.PodRoot, cgroup) || isWithin(cgroup, h.node.PodRoot)
+	return node.IsWithin(h.node.PodRoot, cgroup) || node.IsWithin(cgroup, h.node.PodRoot)
 }
 
 // killsBelow returns the kills in and below a cgroup, and the times that its own limit was the one reached.
@@ -329,7 +328,7 @@ func (h *hitSearch) refusals(pod *node.Pod, c node.Container) {
 	}
 	switch {
 	case pod == nil:
-	case !isWithin(hit.Cgroup, pod.Cgroup) && !isWithin(hit.Cgroup, c.Cgroup):
+	case !node.IsWithin(hit.Cgroup, pod.Cgroup) && !node.IsWithin(hit.Cgroup, c.Cgroup):
 		hit.Victim = pod.Subject()
 	case hit.Cgroup == pod.Cgroup:
 		hit.Pod = pod
@@ -340,8 +339,4 @@ func (h *hitSearch) refusals(pod *node.Pod, c node.Container) {
 	if hit.Cgroup != "" {
 		h.hits.All = append(h.hits.All, hit)
 	}
-}
-
-func isWithin(cgroup, ancestor string) bool {
-	return ancestor != "" && strings.HasPrefix(cgroup+"/", strings.TrimSuffix(ancestor, "/")+"/")
 }

@@ -68,7 +68,7 @@ func (r reading) swapOf(program node.Program, notes notes) node.Bytes {
 	notes.failed(err)
 	swap := kernel.Meminfo(string(status), "VmSwap")
 	holdsStrays := slices.ContainsFunc(r.node.Tree.Notable, func(pod *node.Pod) bool {
-		return slices.ContainsFunc(pod.Containers, func(c node.Container) bool { return isWithin(c.Cgroup, program.Cgroup) })
+		return slices.ContainsFunc(pod.Containers, func(c node.Container) bool { return node.IsWithin(c.Cgroup, program.Cgroup) })
 	})
 	if !swap.Known() && len(program.Cgroup) > 1 && !holdsStrays {
 		swap, err = r.counters.Read(program.Cgroup, counters.Swap)

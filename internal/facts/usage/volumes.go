@@ -15,15 +15,13 @@ func WithVolumes(files *host.Files, use node.MemoryUse, podUID string) *report.M
 	if podUID == "" || use.Tmpfs < use.Used/4 {
 		return &parts
 	}
-	const point = 4
-	mounts, _ := files.ReadKernelFile("/proc/1/mountinfo") // the volumes then go unnamed
-	directory := "/pods/" + podUID + "/volumes/kubernetes.io~empty-dir"
-	for line := range strings.Lines(string(mounts)) {
-		if !strings.Contains(line, directory) || !strings.Contains(line, " - tmpfs ") {
-			continue
-		}
-		if fields := strings.Fields(line); len(fields) > point && strings.HasSuffix(path.Dir(fields[point]), directory) {
-			parts.Volumes = append(parts.Volumes, path.Base(fields[point]))
+	table, _ := files.ReadKernelFile("/proc/1/mountinfo") // the volumes then go unnamed
+	isVolume := func(point string) bool {
+		return strings.HasSuffix(path.Dir(point), "/pods/"+podUID+"/volumes/kubernetes.io~empty-dir")
+	}
+	for _, mount := range host.ParseMounts(string(table), isVolume) {
+		if mount.FSType == "tmpfs" {
+			parts.Volumes = append(parts.Volumes, path.Base(mount.Mountpoint))
 		}
 	}
 	return &parts

@@ -108,3 +108,8 @@ func decodeEntries(output io.Reader, visit func(JournalEntry) bool) error {
 		}
 	}
 }
+
+// Since returns the argument of ReadJournal that leaves out the entries before a time.
+func Since(since time.Time) string {
+	return "--since=@" + strconv.FormatInt(max(since.Unix(), 0), 10)
+}

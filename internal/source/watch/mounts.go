@@ -1,10 +1,9 @@
 package watch
 
 import (
-	"bytes"
 	"slices"
 
-	"github.com/moby/sys/mountinfo"
+	"github.com/cgdoctor/cgdoctor/internal/source/host"
 )
 
 // mountsSeen holds the ids of the mounts at each point that an interest has.
@@ -24,16 +23,8 @@ func (w *Files) Remounted() []string {
 	for point := range before.ids {
 		now.ids[point] = nil
 	}
-	for line := range bytes.Lines(table) {
-		// Line by line, because one bad line fails the library's whole parse.
-		fields := bytes.SplitN(line, []byte(" "), 6)
-		if len(fields) < 6 || (!now.interest.has(string(fields[4])) && !bytes.ContainsRune(fields[4], '\\')) {
-			continue
-		}
-		mounts, _ := mountinfo.GetMountsFromReader(bytes.NewReader(line), nil)
-		for _, mount := range mounts {
-			now.ids[mount.Mountpoint] = append(now.ids[mount.Mountpoint], mount.ID)
-		}
+	for _, mount := range host.ParseMounts(string(table), now.interest.has) {
+		now.ids[mount.Mountpoint] = append(now.ids[mount.Mountpoint], mount.ID)
 	}
 	var changed []string
 	for point, ids := range now.ids {
