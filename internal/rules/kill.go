@@ -37,7 +37,7 @@ func (c KillContext) SetBy(k *report.Kill) string {
 
 // isPodsOwn also holds for the limit of a container that lies outside its pod's cgroup.
 func (c KillContext) isPodsOwn(k *report.Kill) bool {
-	return k.Pod != "" && (isWithin(k.Limit.Cgroup, c.PodCgroup) || k.Limit.Cgroup == k.Cgroup)
+	return k.Pod != "" && (node.IsWithin(k.Limit.Cgroup, c.PodCgroup) || k.Limit.Cgroup == k.Cgroup)
 }
 
 // Word fills in a kill's summary, evidence and fix from its other fields.
@@ -251,10 +251,6 @@ func evidenceLabelled(lines []string, label string) (texts []string) {
 		}
 	}
 	return texts
-}
-
-func isWithin(cgroup, ancestor string) bool {
-	return ancestor != "" && strings.HasPrefix(cgroup+"/", strings.TrimSuffix(ancestor, "/")+"/")
 }
 
 // atPlace is "" for the zero Place.

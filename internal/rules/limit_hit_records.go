@@ -21,7 +21,7 @@ func withRecordedKills(n *node.Node) []node.LimitHit {
 			return false
 		}
 		wasOwnLimit := slices.ContainsFunc(recorded, func(other node.LimitHit) bool { return other.Pod != nil && other.Pod.Cgroup == hit.Pod.Cgroup })
-		wasKilled := slices.ContainsFunc(n.Usage.Kills, func(kill report.Kill) bool { return kill.Victim != nil && isWithin(kill.Cgroup, hit.Pod.Cgroup) })
+		wasKilled := slices.ContainsFunc(n.Usage.Kills, func(kill report.Kill) bool { return kill.Victim != nil && node.IsWithin(kill.Cgroup, hit.Pod.Cgroup) })
 		return n.System.Mode != cgroupfs.V2 && wasKilled && !wasOwnLimit
 	}
 	hits := slices.DeleteFunc(slices.Clone(n.Usage.Hits.All), isRefuted)
@@ -49,7 +49,7 @@ func recordedHits(n *node.Node) (hits []node.LimitHit) {
 		}
 		cgroup := cmp.Or(kill.Limit.Cgroup, "/")
 		hit := node.LimitHit{Resource: node.Memory, Cgroup: cgroup, Limit: kill.Limit.Bytes, Times: 1, RoseAt: kill.Time}
-		i := slices.IndexFunc(n.Tree.Pods, func(pod *node.Pod) bool { return isWithin(cgroup, pod.Cgroup) })
+		i := slices.IndexFunc(n.Tree.Pods, func(pod *node.Pod) bool { return node.IsWithin(cgroup, pod.Cgroup) })
 		switch {
 		case i >= 0:
 			hit.Pod = n.Tree.Pods[i]
@@ -60,9 +60,9 @@ func recordedHits(n *node.Node) (hits []node.LimitHit) {
 			if isMostlyTmpfs(kill.Memory) {
 				hit.Tmpfs = kill.Memory
 			}
-		case isWithin(n.PodRoot, cgroup):
+		case node.IsWithin(n.PodRoot, cgroup):
 			hit.Victim = kill.Subject()
-		case !isWithin(n.Kubelet.Cgroup, cgroup) && !isWithin(n.Runtime.Cgroup, cgroup):
+		case !node.IsWithin(n.Kubelet.Cgroup, cgroup) && !node.IsWithin(n.Runtime.Cgroup, cgroup):
 			continue // another service's limit is its own business
 		}
 		earlier := slices.IndexFunc(hits, func(other node.LimitHit) bool {

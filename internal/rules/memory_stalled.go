@@ -63,7 +63,7 @@ func stallFinding(n *node.Node, s node.MemoryStall) (f Finding, isStalled bool) 
 	if s.Pod != nil {
 		who = "container " + s.Container + " of " + s.Subject
 	}
-	if s.Pod != nil && isWithin(s.LimitCgroup, s.Pod.Cgroup) {
+	if s.Pod != nil && node.IsWithin(s.LimitCgroup, s.Pod.Cgroup) {
 		hit.Pod = s.Pod
 		f = podFinding(n, s.Pod, s.LimitCgroup)
 		f.Area = node.WorkloadArea

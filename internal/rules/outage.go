@@ -4,10 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
 	"github.com/cgdoctor/cgdoctor/internal/node"
@@ -133,7 +130,7 @@ func outageEvidence(program node.Program) []Evidence {
 
 func lastExit(unit node.Unit) string {
 	if unit.Signaled {
-		return fmt.Sprintf("signal %d (%s)", unit.ExitStatus, unix.SignalName(syscall.Signal(unit.ExitStatus)))
+		return fmt.Sprintf("signal %d (%s)", unit.ExitStatus, signalName(int(unit.ExitStatus)))
 	}
 	return fmt.Sprintf("exit status %d", unit.ExitStatus)
 }
