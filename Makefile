@@ -26,7 +26,7 @@ TEST = $(BUILD_ENV) $(GO) test -vet=off
 PROGRAM = $(BIN)/cgdoctor
 CROSS_BUILDS = $(ARCHES:%=$(BIN)/linux-%/cgdoctor)
 
-.PHONY: all build manuals demo test test-alerts test-release race fuzz lint generate
+.PHONY: all build manuals demo demo-restart test test-alerts test-release race fuzz lint generate
 .PHONY: lab lab-full bench install dist packages image $(CROSS_BUILDS)
 
 all: build manuals
@@ -44,6 +44,10 @@ demo: build
 	@rm -rf bin/demo-node
 	@$(BUILD_ENV) $(GO) run ./internal/testnode/unpack testdata/nodes/missing-version-line.txtar bin/demo-node
 	bin/cgdoctor check --root bin/demo-node --kubelet-version 1.29.4 --runtime-version 1.7.24; test $$? -eq 1
+
+# The tutorial's way to restart containerd and recreate the pods of the demo node.
+demo-restart:
+	@$(BUILD_ENV) $(GO) run ./internal/testnode/restart
 
 test:
 	$(TEST) ./...
