@@ -82,6 +82,16 @@ func (c Client) Top(ctx context.Context) (report.Top, error) {
 	return get[report.Top](ctx, c, "/v1/top", nil)
 }
 
+// Why returns what happened to a pod or a unit since a time, as "cgdoctor why"
+// does. An empty subject means the whole node, and a zero time the last 7 days.
+func (c Client) Why(ctx context.Context, subject string, since time.Time) (report.Timeline, error) {
+	query := url.Values{"q": {subject}}
+	if !since.IsZero() {
+		query.Set("since", since.Format(time.RFC3339Nano))
+	}
+	return get[report.Timeline](ctx, c, "/v1/why", query)
+}
+
 func (c Client) socket() string { return cmp.Or(c.Socket, DefaultSocket) }
 
 // get decodes an answer that is one JSON value.

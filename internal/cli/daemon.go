@@ -34,6 +34,8 @@ of the node, and answer on a unix socket. cgdoctor.service runs this.`,
 		"size of the eBPF ring buffer, a power of two")
 	flags.StringVar(&options.MetricsAddress, "metrics-address", "",
 		"also serve /metrics and /healthz on this TCP `HOST:PORT`")
+	flags.StringVar(&options.ForwardAddress, "forward-address", "",
+		"also serve the report and the timeline to \"kubectl cgdoctor\" on this loopback `IP:PORT`")
 
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if options.PollInterval == 0 {

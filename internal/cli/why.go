@@ -1,20 +1,16 @@
 package cli
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cgdoctor/cgdoctor/collector/client"
-	"github.com/cgdoctor/cgdoctor/collector/report"
 	"github.com/cgdoctor/cgdoctor/internal/audit/timeline"
 	"github.com/cgdoctor/cgdoctor/internal/facts"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
+	"github.com/cgdoctor/cgdoctor/internal/since"
 )
 
 func whyCommand() *cobra.Command {
@@ -28,7 +24,7 @@ its namespace, or the ending that a Deployment adds.`,
 	format := addOutput(command)
 	socket := addSocket(command)
 	flags := addTarget(command)
-	sinceText := command.Flags().String("since", "7d", "start at this `TIME`: an age such as 90m or 2d, or a time such as \"2026-05-01 03:00\"")
+	sinceText := command.Flags().String("since", since.Default, since.Usage)
 
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
@@ -42,7 +38,7 @@ its namespace, or the ending that a Deployment adds.`,
 			now = recorded
 		}
 		query := timeline.Query{Subject: append(args, "")[0]}
-		if query.Since, err = parseSince(*sinceText, now); err != nil {
+		if query.Since, err = since.Parse(*sinceText, now); err != nil {
 			return err
 		}
 		if query.Subject == "" && opened.Files.Live() {
@@ -51,7 +47,11 @@ its namespace, or the ending that a Deployment adds.`,
 		}
 		t, err := timeline.Read(ctx, opened.Files, opened.Asker, query)
 		if errors.Is(err, timeline.ErrNoJournal) {
-			t, err = daemonsTimeline(ctx, client.Client{Socket: *socket, Timeout: daemonTimeout}, query)
+			// A user who may not read the journal may still be allowed to ask the daemon.
+			daemon := client.Client{Socket: *socket, Timeout: daemonTimeout}
+			if t, err = daemon.Why(ctx, query.Subject, query.Since); err != nil {
+				return errors.Join(timeline.ErrNoJournal, err)
+			}
 		}
 		if err != nil {
 			return err
@@ -59,50 +59,4 @@ its namespace, or the ending that a Deployment adds.`,
 		return show(command, format, t, render.Timeline)
 	}
 	return command
-}
-
-func parseSince(text string, now time.Time) (time.Time, error) {
-	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && strings.HasSuffix(text, "d") {
-		return now.AddDate(0, 0, -int(days)), nil
-	}
-	if age, err := time.ParseDuration(text); err == nil {
-		return now.Add(-age.Abs()), nil
-	}
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", time.DateOnly} {
-		if since, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-			return since, nil
-		}
-	}
-	return time.Time{}, fmt.Errorf(`--since %q is no time; give an age such as 90m or 2d, or a time such as "2026-05-01 03:00"`, text)
-}
-
-// daemonsTimeline is for a node without a journal, and for a user who may only ask the daemon.
-func daemonsTimeline(ctx context.Context, daemon client.Client, query timeline.Query) (report.Timeline, error) {
-	overview, err := daemon.Overview(ctx)
-	if err != nil {
-		return report.Timeline{}, errors.Join(timeline.ErrNoJournal, err)
-	}
-	t := report.Timeline{Since: overview.WatchedSince}
-	t.Notes = []string{timeline.ErrNoJournal.Error() + ", so this is only what the daemon remembers"}
-	for event, err := range daemon.Events(ctx, "") {
-		if err != nil {
-			return t, err
-		}
-		if moment, isListed := timeline.OfEvent(event); isListed {
-			t.Entries = append(t.Entries, moment)
-		}
-	}
-	for change, err := range daemon.Changes(ctx, "") {
-		if err != nil {
-			return t, err
-		}
-		t.Entries = append(t.Entries, timeline.OfChange(change))
-	}
-	for kill, err := range daemon.Kills(ctx, "") {
-		if err != nil {
-			return t, err
-		}
-		t.Entries = append(t.Entries, timeline.OfKill(kill))
-	}
-	return timeline.Select(t, query), nil
 }

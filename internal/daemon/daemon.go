@@ -5,11 +5,8 @@ package daemon
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
-	"net"
-	"net/http"
 	"os/signal"
 	"sync"
 	"syscall"
@@ -29,6 +26,8 @@ type Options struct {
 	Socket string
 	// MetricsAddress, if set, also serves /metrics and /healthz over TCP.
 	MetricsAddress string
+	// ForwardAddress, if set, also serves /v1/report, /v1/why and /healthz over TCP. It must be on the loopback.
+	ForwardAddress string
 }
 
 // Run follows the node until ctx ends or a listener fails.
@@ -36,18 +35,11 @@ func Run(ctx context.Context, options Options, stderr io.Writer) error {
 	signal.Ignore(syscall.SIGPIPE) // standard error is a socket to journald, which may go away
 	staySmall()
 	// The listeners come first: a second daemon must end before it alerts.
-	local, err := api.Listen(options.Socket)
+	listeners, err := listen(options)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = local.Close() }()
-	var remote net.Listener
-	if options.MetricsAddress != "" {
-		if remote, err = net.Listen("tcp", options.MetricsAddress); err != nil {
-			return fmt.Errorf("--metrics-address: %w", err)
-		}
-		defer func() { _ = remote.Close() }()
-	}
+	defer closeAll(listeners)
 	isService, _ := sdjournal.StderrIsJournalStream()
 	writer := journal.NewWriter(journalSocket(options.Root), stderr, !isService)
 	defer writer.Close()
@@ -62,16 +54,12 @@ func Run(ctx context.Context, options Options, stderr io.Writer) error {
 		return err
 	}
 	var workers sync.WaitGroup
-	var localErr, remoteErr error
-	serve := func(listener net.Listener, routes http.Handler, err *error) {
+	serveErrs := make([]error, len(listeners))
+	for i, l := range listeners {
 		workers.Go(func() {
-			*err = api.Serve(ctx, listener, routes)
+			serveErrs[i] = api.Serve(ctx, l, l.narrow(watcher.Handler()))
 			stop()
 		})
-	}
-	serve(local, watcher.Handler(), &localErr)
-	if remote != nil {
-		serve(remote, api.Monitoring(watcher.Handler()), &remoteErr)
 	}
 	// These end with the watcher, so that its last entries are written too.
 	untilClosed := context.WithoutCancel(ctx)
@@ -83,7 +71,7 @@ func Run(ctx context.Context, options Options, stderr io.Writer) error {
 	supervise(ctx, watcher, notifySystemd, watchdogInterval())
 	err = watcher.Close()
 	workers.Wait()
-	return errors.Join(err, localErr, remoteErr)
+	return errors.Join(err, errors.Join(serveErrs...))
 }
 
 func forward[T any](values iter.Seq[T], write func(T)) {

@@ -33,6 +33,10 @@ func (twoEvents) Report() report.Report                        { return report.R
 func (twoEvents) Survey() (*survey.Survey, error)              { return nil, errors.New("no hierarchy") }
 func (s twoEvents) ReportIgnoring(rules.Ignores) report.Report { return s.Report() }
 
+func (twoEvents) Timeline(_ context.Context, subject string, since time.Time) (report.Timeline, error) {
+	return report.Timeline{Subject: subject, Since: since}, nil
+}
+
 func (twoEvents) Node() *node.Node {
 	n := &node.Node{}
 	n.Kubelet.Next.Settings = node.Settings{
@@ -159,7 +163,8 @@ func TestListenTakesOverOnlyAStaleSocket(t *testing.T) {
 }
 
 func TestStatusCodes(t *testing.T) {
-	socket, tcp := Routes(twoEvents{}), Monitoring(Routes(twoEvents{}))
+	socket := Routes(twoEvents{})
+	tcp, forwarded := Monitoring(socket), Forwarded(socket)
 	for _, test := range []struct {
 		routes        http.Handler
 		method, route string
@@ -170,6 +175,14 @@ func TestStatusCodes(t *testing.T) {
 		{socket, http.MethodPost, "/v1/report", http.StatusMethodNotAllowed},
 		{tcp, http.MethodGet, "/metrics", http.StatusOK},
 		{tcp, http.MethodGet, "/v1/report", http.StatusNotFound},
+		{tcp, http.MethodGet, "/v1/why", http.StatusNotFound},
+		{socket, http.MethodGet, "/v1/why?since=soon", http.StatusBadRequest},
+		{forwarded, http.MethodGet, "/v1/report", http.StatusOK},
+		{forwarded, http.MethodGet, "/v1/why", http.StatusOK},
+		{forwarded, http.MethodGet, "/healthz", http.StatusOK},
+		{forwarded, http.MethodGet, "/v1/config", http.StatusNotFound},
+		{forwarded, http.MethodGet, "/v1/events", http.StatusNotFound},
+		{forwarded, http.MethodGet, "/metrics", http.StatusNotFound},
 		{Monitoring(Routes(twoEvents{stalled: true})), http.MethodGet, "/healthz", http.StatusServiceUnavailable},
 	} {
 		response := httptest.NewRecorder()
@@ -177,6 +190,19 @@ func TestStatusCodes(t *testing.T) {
 		if response.Code != test.want {
 			t.Errorf("%s %s: got %d, want %d", test.method, test.route, response.Code, test.want)
 		}
+	}
+}
+
+func TestWhyGetsItsSubjectAndTime(t *testing.T) {
+	daemon, _ := serve(t, twoEvents{})
+	start := time.Date(2026, 5, 1, 3, 0, 0, 5, time.FixedZone("", 2*60*60))
+	got, err := daemon.Why(t.Context(), "shop/web", start)
+	if err != nil || got.Subject != "shop/web" || !got.Since.Equal(start) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	got, err = daemon.Why(t.Context(), "", time.Time{})
+	if days := time.Since(got.Since).Round(24*time.Hour) / (24 * time.Hour); err != nil || days != 7 {
+		t.Errorf("without a time, got %+v, %v", got, err)
 	}
 }
 

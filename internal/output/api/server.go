@@ -2,6 +2,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -21,6 +22,7 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/output/printable"
 	"github.com/cgdoctor/cgdoctor/internal/output/survey"
 	"github.com/cgdoctor/cgdoctor/internal/rules"
+	"github.com/cgdoctor/cgdoctor/internal/since"
 )
 
 // Limits that keep idle or stuck clients from tying the daemon up.
@@ -53,12 +55,23 @@ type State interface {
 	ReportIgnoring(rules.Ignores) report.Report
 	Node() *node.Node
 	Survey() (*survey.Survey, error)
+	// Timeline says what happened to a pod or a unit, or with an empty subject to the node.
+	Timeline(ctx context.Context, subject string, since time.Time) (report.Timeline, error)
 }
 
 // Monitoring narrows all the routes to those that may also be served over TCP.
-func Monitoring(all http.Handler) *http.ServeMux {
+func Monitoring(all http.Handler) http.Handler {
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", all)
+	routes.Handle("GET /healthz", all)
+	return routes
+}
+
+// Forwarded narrows all the routes to those that the kubectl plugin reaches by port-forward.
+func Forwarded(all http.Handler) http.Handler {
+	routes := http.NewServeMux()
+	routes.Handle("GET /v1/report", all)
+	routes.Handle("GET /v1/why", all)
 	routes.Handle("GET /healthz", all)
 	return routes
 }
@@ -117,6 +130,13 @@ func Routes(state State) *http.ServeMux {
 	})))
 	routes.Handle("GET /v1/changes", stream(state.ReadChanges, followers))
 	routes.Handle("GET /v1/kills", stream(state.ReadKills, followers))
+	routes.Handle("GET /v1/why", surveys.admit(out.bounded(answer(func(r *http.Request) (any, error) {
+		start, err := since.Parse(cmp.Or(r.URL.Query().Get("since"), since.Default), time.Now())
+		if err != nil {
+			return nil, badRequest{err}
+		}
+		return state.Timeline(r.Context(), r.URL.Query().Get("q"), start)
+	}))))
 	routes.Handle("GET /v1/top", surveyed(func(s *survey.Survey, r *http.Request) (any, error) {
 		return s.Top(r.Context()), nil
 	}))
