@@ -8,8 +8,16 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.instance }}: {{ $labels.id }} ({{ $labels.subject }})"
-          description: Run "cgdoctor status" on the node for the cause and the cure.
+          # The summary is looked up, not joined: as a label, each new figure in it would restart the alert.
+          summary: &summary >-
+            {{ $labels.instance }}:
+            {{ with printf "cgdoctor_finding_info{instance=%q,id=%q,subject=%q}" $labels.instance $labels.id $labels.subject | query -}}
+            {{ . | first | label "summary" }}
+            {{- else -}}
+            {{ $labels.id }} ({{ $labels.subject }})
+            {{- end }}
+          runbook_url: &page "https://github.com/cgdoctor/cgdoctor/blob/main/docs/findings.md#{{ $labels.id }}"
+          description: Run "kubectl cgdoctor status", or "cgdoctor status" on the node, for the cause and the fix.
 
       # A runtime that is down under a running kubelet is critical, and fires the rule above.
       - alert: CgdoctorProgramDown
@@ -18,7 +26,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.instance }}: {{ $labels.id }}"
+          summary: *summary
+          runbook_url: *page
           description: The node is NotReady. Run "cgdoctor status" on it.
 
       - alert: CgdoctorNodeAtRisk
@@ -27,8 +36,9 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.instance }}: {{ $labels.id }} ({{ $labels.subject }})"
-          description: Run "cgdoctor status" on the node before anything there restarts.
+          summary: *summary
+          runbook_url: *page
+          description: Run "kubectl cgdoctor status", or "cgdoctor status" on the node, before anything there restarts.
 
       # No wait: the kernel saw the pages go out, and the pod may not last.
       - alert: CgdoctorPodSwapping
@@ -36,7 +46,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.instance }}: {{ $labels.subject }} holds swap against the kubelet's policy"
+          summary: *summary
+          runbook_url: *page
           description: Run "cgdoctor swap" on the node for the amounts and the limits.
 
       # No wait: it has happened already, and the finding lasts only ten minutes.
@@ -45,8 +56,9 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.instance }}: {{ $labels.subject }} has hit a limit that the node sets"
-          description: Run "cgdoctor status" on the node to see which limit, and where it is set.
+          summary: *summary
+          runbook_url: *page
+          description: Run "kubectl cgdoctor status", or "cgdoctor status" on the node, to see where the limit is set.
 
       # No wait: the node may soon be unable to answer a scrape.
       - alert: CgdoctorNodeExhausted
@@ -54,7 +66,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.instance }}: {{ $labels.id }}"
+          summary: *summary
+          runbook_url: *page
           description: Run "cgdoctor top" and "cgdoctor why" on the node.
 
   - name: cgdoctor-kills
@@ -66,7 +79,8 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }}: {{ $labels.pod }}{{ $labels.unit }} was killed ({{ $labels.cause }})"
-          description: Run "cgdoctor why" on the node for the cause.
+          runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/symptoms.md
+          description: Run "kubectl cgdoctor why" for the pod, or "cgdoctor why" on the node, for the cause.
 
       - alert: CgdoctorKilledRepeatedly
         expr: cgdoctor_kills_total{cause="limit"} >= 3 and time() - cgdoctor_last_kill_timestamp_seconds < 600
@@ -74,7 +88,8 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }}: {{ $labels.pod }}{{ $labels.unit }} keeps being OOM-killed at a limit"
-          description: Run "cgdoctor why" on the node to see whose limit it is.
+          runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/findings.md#limit-hit
+          description: Run "kubectl cgdoctor why" for the pod, or "cgdoctor why" on the node, to see whose limit it is.
 
   - name: cgdoctor-swap
     rules:
@@ -85,6 +100,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }}: swap is nearly full"
+          runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/findings.md#memory-exhausted
           description: The next shortage of memory ends in a kill. Run "cgdoctor swap" on the node.
 
       # Pages that go out and stay there do no harm.
@@ -95,6 +111,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }}: the node keeps reading from swap"
+          runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/findings.md#swap-thrashing
           description: Run "cgdoctor swap --watch" on the node to see who waits for it.
 
   # Silence from the rules above means nothing while one of these fires.
@@ -107,6 +124,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }}: cgdoctor does not answer"
+          runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/clusters.md
           description: A driver mismatch can keep its own pod from starting. Run "cgdoctor check" on the node.
 
       - alert: CgdoctorAbsent
@@ -116,6 +134,7 @@ groups:
           severity: warning
         annotations:
           summary: no node is scraped as the job "cgdoctor"
+          runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/clusters.md
           description: Check the scrape config and its job name.
 
       - alert: CgdoctorNoVerdict
@@ -125,7 +144,8 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }}: cgdoctor cannot judge the node"
-          description: Run "cgdoctor status" on the node to see what it could not read.
+          runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/symptoms.md
+          description: Run "kubectl cgdoctor status", or "cgdoctor status" on the node, to see what it could not read.
 
       - alert: CgdoctorSourceDown
         expr: cgdoctor_source_up == 0
@@ -134,7 +154,8 @@ groups:
           severity: info
         annotations:
           summary: "{{ $labels.instance }}: cgdoctor works without its source {{ $labels.source }}"
-          description: Findings may come later. "cgdoctor status" on the node says why, and what stands in.
+          runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/daemon.md
+          description: Findings may come later. "cgdoctor status" on the node says why, and names the fallback.
 
       # A single burst is made good by a rescan.
       - alert: CgdoctorDroppingEvents
@@ -144,4 +165,5 @@ groups:
           severity: info
         annotations:
           summary: "{{ $labels.instance }}: cgdoctor keeps losing kernel events"
+          runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/daemon.md
           description: Each loss costs a rescan. Raise --ring-buffer-bytes.

@@ -29,8 +29,27 @@ tests:
           - exp_labels: {instance: a, id: driver-mismatch, subject: node, severity: critical, ignored: "false"}
             exp_annotations:
               summary: "a: driver-mismatch (node)"
-              description: Run "cgdoctor status" on the node for the cause and the cure.
+              runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/findings.md#driver-mismatch
+              description: Run "kubectl cgdoctor status", or "cgdoctor status" on the node, for the cause and the fix.
       - {alertname: CgdoctorNodeBroken, eval_time: 5m}
+
+  - name: an alert has its own finding's summary, and a new summary does not restart its wait
+    interval: 1m
+    input_series:
+      - {series: 'cgdoctor_finding{instance="a", id="cgroup-leak", subject="C:\\\"x\"", severity="warning", ignored="false"}', values: 1x20}
+      - {series: 'cgdoctor_finding_info{instance="a", id="cgroup-leak", subject="C:\\\"x\"", summary="900 leaked"}', values: 1x9 stale}
+      - {series: 'cgdoctor_finding_info{instance="a", id="cgroup-leak", subject="C:\\\"x\"", summary="950 leaked"}', values: _x10 1x10}
+      - {series: 'cgdoctor_finding_info{instance="a", id="cgroup-leak", subject="other", summary="of another subject"}', values: 1x20}
+      - {series: 'cgdoctor_finding_info{instance="0", id="cgroup-leak", subject="C:\\\"x\"", summary="of another node"}', values: 1x20}
+    alert_rule_test:
+      - alertname: CgdoctorNodeAtRisk
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {instance: a, id: cgroup-leak, subject: 'C:\"x"', severity: warning, ignored: "false"}
+            exp_annotations:
+              summary: "a: 950 leaked"
+              runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/findings.md#cgroup-leak
+              description: Run "kubectl cgdoctor status", or "cgdoctor status" on the node, before anything there restarts.
 
   - name: a stopped kubelet and a stopped runtime each fire one alert
     interval: 1m
@@ -45,7 +64,8 @@ tests:
         exp_alerts:
           - exp_labels: {instance: a, id: kubelet-not-running, subject: node, severity: warning, ignored: "false"}
             exp_annotations:
-              summary: "a: kubelet-not-running"
+              summary: "a: kubelet-not-running (node)"
+              runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/findings.md#kubelet-not-running
               description: The node is NotReady. Run "cgdoctor status" on it.
       - alertname: CgdoctorNodeBroken
         eval_time: 2m
@@ -53,7 +73,8 @@ tests:
           - exp_labels: {instance: b, id: runtime-not-running, subject: node, severity: critical, ignored: "false"}
             exp_annotations:
               summary: "b: runtime-not-running (node)"
-              description: Run "cgdoctor status" on the node for the cause and the cure.
+              runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/findings.md#runtime-not-running
+              description: Run "kubectl cgdoctor status", or "cgdoctor status" on the node, for the cause and the fix.
 
   - name: a limit that was hit fires while its finding lasts
     interval: 1m
@@ -65,8 +86,9 @@ tests:
         exp_alerts:
           - exp_labels: {instance: a, id: limit-hit, subject: /system.slice, severity: warning, ignored: "false"}
             exp_annotations:
-              summary: "a: /system.slice has hit a limit that the node sets"
-              description: Run "cgdoctor status" on the node to see which limit, and where it is set.
+              summary: "a: limit-hit (/system.slice)"
+              runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/findings.md#limit-hit
+              description: Run "kubectl cgdoctor status", or "cgdoctor status" on the node, to see where the limit is set.
 
   - name: a swapping pod fires at once and only once, and other warnings wait
     interval: 1m
@@ -79,7 +101,8 @@ tests:
         exp_alerts:
           - exp_labels: {instance: a, id: pod-swapping, subject: shop/web, severity: warning, ignored: "false"}
             exp_annotations:
-              summary: "a: shop/web holds swap against the kubelet's policy"
+              summary: "a: pod-swapping (shop/web)"
+              runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/findings.md#pod-swapping
               description: Run "cgdoctor swap" on the node for the amounts and the limits.
       - {alertname: CgdoctorNodeAtRisk, eval_time: 14m}
       - alertname: CgdoctorNodeAtRisk
@@ -88,7 +111,8 @@ tests:
           - exp_labels: {instance: b, id: swap-returns-at-boot, subject: node, severity: warning, ignored: "false"}
             exp_annotations:
               summary: "b: swap-returns-at-boot (node)"
-              description: Run "cgdoctor status" on the node before anything there restarts.
+              runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/findings.md#swap-returns-at-boot
+              description: Run "kubectl cgdoctor status", or "cgdoctor status" on the node, before anything there restarts.
 
   - name: a daemon that is down, blind or degraded does not pass for a healthy node
     interval: 1m
@@ -105,6 +129,7 @@ tests:
           - exp_labels: {job: cgdoctor, instance: a, severity: warning}
             exp_annotations:
               summary: "a: cgdoctor does not answer"
+              runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/clusters.md
               description: A driver mismatch can keep its own pod from starting. Run "cgdoctor check" on the node.
       - {alertname: CgdoctorNoVerdict, eval_time: 29m}
       - alertname: CgdoctorNoVerdict
@@ -113,14 +138,16 @@ tests:
           - exp_labels: {instance: b, verdict: unknown, severity: warning}
             exp_annotations:
               summary: "b: cgdoctor cannot judge the node"
-              description: Run "cgdoctor status" on the node to see what it could not read.
+              runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/symptoms.md
+              description: Run "kubectl cgdoctor status", or "cgdoctor status" on the node, to see what it could not read.
       - alertname: CgdoctorSourceDown
         eval_time: 30m
         exp_alerts:
           - exp_labels: {instance: c, source: ebpf, severity: info}
             exp_annotations:
               summary: "c: cgdoctor works without its source ebpf"
-              description: Findings may come later. "cgdoctor status" on the node says why, and what stands in.
+              runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/daemon.md
+              description: Findings may come later. "cgdoctor status" on the node says why, and names the fallback.
 
   - name: a job under another name is noticed
     interval: 1m
@@ -133,6 +160,7 @@ tests:
           - exp_labels: {job: cgdoctor, severity: warning}
             exp_annotations:
               summary: no node is scraped as the job "cgdoctor"
+              runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/clusters.md
               description: Check the scrape config and its job name.
 
   - name: steady loss of events fires, and one burst does not
@@ -147,6 +175,7 @@ tests:
           - exp_labels: {instance: steady, severity: info}
             exp_annotations:
               summary: "steady: cgdoctor keeps losing kernel events"
+              runbook_url: https://github.com/cgdoctor/cgdoctor/blob/main/docs/daemon.md
               description: Each loss costs a rescan. Raise --ring-buffer-bytes.
 
   - name: full or busy swap fires, and swap that is off or at rest does not

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -26,21 +27,22 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 var (
 	buildInfo    = describe("build_info", "The daemon's version. Always 1.", "version")
 	verdict      = describe("verdict", "1 for the node's verdict, 0 for the others.", "verdict")
-	findings     = describe("finding", "1 for each finding that stands.", "id", "subject", "severity", "ignored")
-	unknowns     = describe("unknown", "Things that could not be read or decided.")
+	findings     = describe("finding", "1 for each active finding.", "id", "subject", "severity", "ignored")
+	findingInfo  = describe("finding_info", "The summary of each of the 100 worst findings that count towards the verdict, up to 15 minutes old. Always 1.", "id", "subject", "summary")
+	unknowns     = describe("unknown", "How many things could not be read or decided.")
 	cgroupInfo   = describe("cgroup_info", "The cgroup hierarchy. Always 1.", "mode", "pod_root")
 	driverInfo   = describe("driver_info", "A program's cgroup driver, now and at its next start. Always 1.", "program", "driver", "next_driver")
-	running      = describe("program_running", "Whether the kubelet, and the runtime, run.", "program")
+	running      = describe("program_running", "1 if the program is running, else 0. The programs are the kubelet and the runtime.", "program")
 	programInfo  = describe("program_info", "A program's version, now and at its next start. Always 1.", "program", "version", "next_version")
 	swapPolicy   = describe("swap_policy_info", "The kubelet's swap policy, and its failSwapOn. Always 1.", "policy", "fail_swap_on")
-	swapSize     = describe("swap_size_bytes", "The machine's swap.")
+	swapSize     = describe("swap_size_bytes", "The size of the machine's swap.")
 	swapUsed     = describe("swap_used_bytes", "The part of the machine's swap that is in use.")
 	swapIn       = describe("swap_in_bytes_total", "What the machine has read back from swap since it booted.")
 	swapOut      = describe("swap_out_bytes_total", "What the machine has written to swap since it booted.")
 	podSwapLimit = describe("pod_swap_limit_bytes", "The sum of a pod's swap limits, while swap is on. Absent without a limit.", "namespace", "pod", "uid")
-	swapDevices  = describe("swap_devices", "Swap devices that are on.")
+	swapDevices  = describe("swap_devices", "How many swap devices are on. Absent if that is not known.")
 	podSwap      = describe("pod_swap_bytes", "Swap that a pod holds. Absent when it cannot be measured.", "namespace", "pod", "uid")
-	sourceUp     = describe("source_up", "Whether a source of events works.", "source")
+	sourceUp     = describe("source_up", "1 if a source of events works, else 0.", "source")
 	events       = describe("ebpf_events_total", "Events that the kernel delivered.")
 	dropped      = describe("ebpf_dropped_events_total", "Events lost to a full ring buffer. Each loss is followed by a rescan.")
 	unattributed = describe("ebpf_unattributed_pages_total", "Swapped pages whose owner could not be found.")
@@ -55,7 +57,7 @@ type SwapFigures struct {
 // Handler serves /metrics.
 func Handler(current func() report.Report, swap func() SwapFigures, kills *Kills) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collector(current), swapCollector(swap), kills, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), goroutines)
+	registry.MustRegister(&collector{report: current}, swapCollector(swap), kills, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), goroutines)
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
 		// Compressors cost more memory than the few kilobytes that they save.
 		DisableCompression: true,
@@ -69,13 +71,16 @@ func Handler(current func() report.Report, swap func() SwapFigures, kills *Kills
 var goroutines = prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "go_goroutines", Help: "Goroutines that exist."},
 	func() float64 { return float64(runtime.NumGoroutine()) })
 
-type collector func() report.Report
+type collector struct {
+	report    func() report.Report
+	summaries summaries
+}
 
 // Describe sends nothing, which spares registration a report.
-func (collector) Describe(chan<- *prometheus.Desc) {}
+func (*collector) Describe(chan<- *prometheus.Desc) {}
 
-func (c collector) Collect(out chan<- prometheus.Metric) {
-	r := c()
+func (c *collector) Collect(out chan<- prometheus.Metric) {
+	r := c.report()
 	send := func(kind prometheus.ValueType, desc *prometheus.Desc, value float64, labels ...string) {
 		for i, label := range labels {
 			labels[i] = printable.Line(label)
@@ -92,6 +97,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 	for _, f := range r.Findings {
 		gauge(findings, 1, string(f.ID), f.Subject, string(f.Severity), strconv.FormatBool(f.Ignored))
+	}
+	for key, summary := range c.summaries.of(r.Findings, time.Now()) {
+		gauge(findingInfo, 1, string(key.id), key.subject, summary.text)
 	}
 	gauge(unknowns, float64(len(r.Unknown)))
 	gauge(cgroupInfo, 1, string(r.Cgroup.Mode), r.Cgroup.PodRoot)
