@@ -36,13 +36,15 @@ type queue struct {
 	// added wakes the sender.
 	added chan struct{}
 
-	mu      sync.Mutex
-	series  map[topic]*series
-	dropped int
+	mu     sync.Mutex
+	series map[topic]*series
+	// lastTurn is when each namespace last had an Event written.
+	lastTurn map[string]time.Time
+	dropped  int
 }
 
 func newQueue() *queue {
-	return &queue{added: make(chan struct{}, 1), series: map[topic]*series{}}
+	return &queue{added: make(chan struct{}, 1), series: map[topic]*series{}, lastTurn: map[string]time.Time{}}
 }
 
 func (q *queue) add(notices ...notice) {
@@ -50,7 +52,7 @@ func (q *queue) add(notices ...notice) {
 	defer q.mu.Unlock()
 	for _, n := range notices {
 		s := q.series[n.topic]
-		if s == nil || n.time.Sub(s.time) > eventLifetime {
+		if s == nil || s.isExpired(n.time) {
 			s = &series{notice: n, first: n.time}
 			q.series[n.topic] = s
 		}
@@ -65,18 +67,18 @@ func (q *queue) add(notices ...notice) {
 	}
 }
 
-func (s *series) isWaiting(now time.Time) bool {
-	return s.count > s.sentCount && now.Sub(s.time) < eventLifetime
-}
+func (s *series) isExpired(now time.Time) bool { return now.Sub(s.time) >= eventLifetime }
 
-// makeRoom removes the oldest series that is not waiting, or else the oldest of the fullest namespace.
+func (s *series) isWaiting(now time.Time) bool { return s.count > s.sentCount && !s.isExpired(now) }
+
+// makeRoom removes a series that has expired, or else the oldest of the fullest namespace.
 func (q *queue) makeRoom(now time.Time) {
 	sizes := map[string]int{}
 	for key := range q.series {
 		sizes[key.pod.namespace]++
 	}
 	urgeToDrop := func(s *series) int {
-		if !s.isWaiting(now) {
+		if s.isExpired(now) {
 			return len(q.series) + 1
 		}
 		return sizes[s.pod.namespace]
@@ -88,6 +90,9 @@ func (q *queue) makeRoom(now time.Time) {
 		q.dropped++
 	}
 	delete(q.series, victim.topic)
+	if sizes[victim.pod.namespace] == 1 {
+		delete(q.lastTurn, victim.pod.namespace)
+	}
 }
 
 // next returns a copy of the series to write now: the oldest of the namespace
@@ -95,12 +100,8 @@ func (q *queue) makeRoom(now time.Time) {
 func (q *queue) next(now time.Time) (series, bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	lastTurn := map[string]time.Time{}
 	var due []*series
 	for _, s := range q.series {
-		if s.triedAt.After(lastTurn[s.pod.namespace]) {
-			lastTurn[s.pod.namespace] = s.triedAt
-		}
 		if s.isWaiting(now) && now.Sub(s.triedAt) >= minRepeatInterval {
 			due = append(due, s)
 		}
@@ -109,9 +110,10 @@ func (q *queue) next(now time.Time) (series, bool) {
 		return series{}, false
 	}
 	chosen := slices.MinFunc(due, func(a, b *series) int {
-		return cmp.Or(lastTurn[a.pod.namespace].Compare(lastTurn[b.pod.namespace]), a.first.Compare(b.first))
+		return cmp.Or(q.lastTurn[a.pod.namespace].Compare(q.lastTurn[b.pod.namespace]), a.first.Compare(b.first))
 	})
 	chosen.triedAt = now
+	q.lastTurn[chosen.pod.namespace] = now
 	return *chosen, true
 }
 
