@@ -4,7 +4,10 @@ GO ?= go
 TAG := $(shell test -e .git && git describe --tags --exact-match --match 'v[0-9]*' 2>/dev/null)
 VERSION := $(if $(TAG),$(TAG)$(if $(shell git status --porcelain),+dirty))
 ARCHES = amd64 arm64
+PLUGIN_PLATFORMS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 IMAGE = localhost/cgdoctor:latest
+# Where the krew manifest says that the plugin's archives are.
+RELEASE_URL = https://github.com/cgdoctor/cgdoctor/releases/download/$(BUILT_VERSION)
 BIN = bin
 DIST = dist
 
@@ -14,7 +17,7 @@ SOURCE_DATE_EPOCH ?= $(or $(COMMIT_TIME),$(shell date +%s))
 export GO SOURCE_DATE_EPOCH
 LDFLAGS := -s -w$(if $(VERSION), -X github.com/cgdoctor/cgdoctor/internal/buildinfo.stamped=$(VERSION))
 # These leave out gRPC's tracing page with its template engines, and the HTTP/2 of
-# net/http, which nothing here speaks. All of the program ends up resident.
+# net/http, which cgdoctor does not speak. All of the program ends up resident.
 TAGS := grpcnotrace,nethttpomithttp2
 # Go compiles every dependency again for other flags. So all targets use these,
 # and hand them on to the builds that tests and linters start.
@@ -24,15 +27,30 @@ COMPILE = $(BUILD_ENV) $(GO) build -buildvcs=$(if $(COMMIT_TIME),auto,false) -ld
 TEST = $(BUILD_ENV) $(GO) test -vet=off
 
 PROGRAM = $(BIN)/cgdoctor
-CROSS_BUILDS = $(ARCHES:%=$(BIN)/linux-%/cgdoctor)
+PUBLISHER = $(BIN)/cgdoctor-publisher
+NODE_BUILDS = $(ARCHES:%=$(BIN)/linux-%)
+PLUGIN_BUILDS = $(PLUGIN_PLATFORMS:%=$(BIN)/%/kubectl-cgdoctor)
 
-.PHONY: all build manuals demo demo-restart test test-alerts test-release race fuzz lint generate
-.PHONY: lab lab-full bench install dist packages image $(CROSS_BUILDS)
+.PHONY: all build publisher plugin cross manuals demo demo-restart test test-alerts test-release race fuzz lint generate
+.PHONY: lab lab-full bench install dist packages image plugin-archives $(NODE_BUILDS) $(PLUGIN_BUILDS)
 
-all: build manuals
+all: build publisher plugin manuals
 
+# cgdoctor alone. The other two programs link client-go, which takes minutes to compile.
 build:
 	$(COMPILE) -o $(PROGRAM) ./cmd/cgdoctor
+
+publisher:
+	$(COMPILE) -o $(PUBLISHER) ./cmd/cgdoctor-publisher
+
+plugin:
+	$(COMPILE) -o $(BIN)/kubectl-cgdoctor ./cmd/kubectl-cgdoctor
+
+# Shows that the plugin compiles and links for macOS and Windows. It is quicker without optimization.
+UNOPTIMIZED = $(COMPILE) -gcflags 'all=-N -l -dwarf=false' -o /dev/null
+cross:
+	GOOS=darwin GOARCH=arm64 $(UNOPTIMIZED) ./cmd/kubectl-cgdoctor
+	GOOS=windows GOARCH=amd64 $(UNOPTIMIZED) ./cmd/kubectl-cgdoctor
 
 # Man pages, shell completions and the journal catalog.
 manuals:
@@ -64,7 +82,7 @@ test-release:
 # The packages that share anything between goroutines. The tests of cli run all the others.
 CONCURRENT = ./bpf ./collector/... ./systemdunit ./internal/cli ./internal/daemon ./internal/output/api \
 	./internal/output/journal ./internal/output/history ./internal/facts/... ./internal/source/... \
-	./internal/audit ./internal/eventsource ./internal/schedule
+	./internal/audit ./internal/eventsource ./internal/schedule ./internal/cluster/...
 race:
 	$(BUILD_ENV) CGO_ENABLED=1 $(GO) test -vet=off -race -short $(CONCURRENT)
 
@@ -97,32 +115,41 @@ bench: build
 	$(TEST) -tags $(TAGS),lab,bench -count=1 -timeout 90m -v -run Bench ./lab/
 
 install:
-	@test -x $(PROGRAM) && test -d $(BIN)/manuals || { echo 'run "make" first'; exit 1; }
+	@test -x $(PROGRAM) && test -x $(PUBLISHER) && test -d $(BIN)/manuals || { echo 'run "make" first'; exit 1; }
 	install -D $(PROGRAM) $(DESTDIR)/usr/bin/cgdoctor
-	install -D -m 644 deploy/systemd/cgdoctor.service $(DESTDIR)/usr/lib/systemd/system/cgdoctor.service
+	install -D $(PUBLISHER) $(DESTDIR)/usr/bin/cgdoctor-publisher
+	install -D -m 644 -t $(DESTDIR)/usr/lib/systemd/system deploy/systemd/cgdoctor.service deploy/systemd/cgdoctor-publisher.service
 	install -D -m 644 deploy/systemd/cgdoctor.sysusers $(DESTDIR)/usr/lib/sysusers.d/cgdoctor.conf
 	install -D -m 644 deploy/systemd/before-cloud-init.conf $(DESTDIR)/usr/share/cgdoctor/before-cloud-init.conf
 	install -D -m 644 LICENSE $(DESTDIR)/usr/share/doc/cgdoctor/LICENSE
 	find $(BIN)/manuals -type f -printf '%P\n' | xargs -I{} install -D -m 644 $(BIN)/manuals/{} $(DESTDIR)/usr/{}
 	test -e $(DESTDIR)/etc/default/cgdoctor || install -D -m 644 deploy/systemd/cgdoctor.default $(DESTDIR)/etc/default/cgdoctor
 
-$(CROSS_BUILDS): $(BIN)/linux-%/cgdoctor:
-	GOOS=linux GOARCH=$* $(COMPILE) -o $@ ./cmd/cgdoctor
+$(NODE_BUILDS): $(BIN)/linux-%:
+	GOOS=linux GOARCH=$* $(COMPILE) -o $@/ ./cmd/cgdoctor ./cmd/cgdoctor-publisher
+
+$(PLUGIN_BUILDS): $(BIN)/%/kubectl-cgdoctor:
+	GOOS=$(firstword $(subst -, ,$*)) GOARCH=$(lastword $(subst -, ,$*)) $(COMPILE) -o $@ ./cmd/kubectl-cgdoctor
 
 # Packages and the image take their version from the program, so they cannot disagree with it.
 BUILT_VERSION = $(lastword $(shell $(PROGRAM) --version))
 
-dist: packages image
-	cd $(DIST) && sha256sum cgdoctor* >SHA256SUMS
+dist: packages image plugin-archives
+	cd $(DIST) && sha256sum cgdoctor* kubectl-cgdoctor* >SHA256SUMS
 
-packages: build manuals $(CROSS_BUILDS)
+packages: build manuals $(NODE_BUILDS)
 	mkdir -p $(DIST)
 	rm -f $(DIST)/cgdoctor*.deb $(DIST)/cgdoctor*.rpm $(DIST)/cgdoctor*.tar.gz
 	set -e; for arch in $(ARCHES); do \
 		stage=$(BIN)/linux-$$arch; rm -rf $$stage/root; \
-		$(MAKE) --silent install PROGRAM=$$stage/cgdoctor DESTDIR=$$stage/root; \
+		$(MAKE) --silent install PROGRAM=$$stage/cgdoctor PUBLISHER=$$stage/cgdoctor-publisher DESTDIR=$$stage/root; \
 		deploy/packages/build.sh $$stage '$(BUILT_VERSION)' $$arch $(DIST); \
 	done
 
-image: build $(CROSS_BUILDS)
-	$(BUILD_ENV) $(GO) run ./deploy/release image $(DIST)/cgdoctor-image.tar $(IMAGE) '$(BUILT_VERSION)' LICENSE $(CROSS_BUILDS)
+image: build $(NODE_BUILDS)
+	$(BUILD_ENV) $(GO) run ./deploy/release image $(DIST)/cgdoctor-image.tar $(IMAGE) '$(BUILT_VERSION)' LICENSE $(NODE_BUILDS)
+
+# An archive for each platform, and the krew manifest cgdoctor.yaml.
+plugin-archives: build $(PLUGIN_BUILDS)
+	rm -f $(DIST)/kubectl-cgdoctor*.tar.gz
+	$(BUILD_ENV) $(GO) run ./deploy/release plugin $(DIST) '$(RELEASE_URL)' '$(BUILT_VERSION)' LICENSE $(PLUGIN_BUILDS)

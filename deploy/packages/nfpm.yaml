@@ -25,6 +25,7 @@ rpm:
 
 contents:
   - {src: root/usr/bin/cgdoctor, dst: /usr/bin/cgdoctor}
+  - {src: root/usr/bin/cgdoctor-publisher, dst: /usr/bin/cgdoctor-publisher}
   - {src: root/etc/default/cgdoctor, dst: /etc/default/cgdoctor, type: config|noreplace}
   - {src: root/usr/lib/sysusers.d/cgdoctor.conf, dst: /usr/lib/sysusers.d/cgdoctor.conf}
   - {src: root/usr/lib/systemd/catalog/cgdoctor.catalog, dst: /usr/lib/systemd/catalog/cgdoctor.catalog}
@@ -33,14 +34,14 @@ contents:
   - {src: root/usr/share/bash-completion/completions/cgdoctor, dst: /usr/share/bash-completion/completions/cgdoctor}
   - {src: root/usr/share/fish/vendor_completions.d/cgdoctor.fish, dst: /usr/share/fish/vendor_completions.d/cgdoctor.fish}
 
-  - {packager: deb, src: root/usr/lib/systemd/system/cgdoctor.service, dst: /usr/lib/systemd/system/cgdoctor.service}
+  - {packager: deb, src: root/usr/lib/systemd/system/*.service, dst: /usr/lib/systemd/system/}
   - {packager: deb, src: root/usr/share/zsh/site-functions/_cgdoctor, dst: /usr/share/zsh/vendor-completions/_cgdoctor}
   - {packager: deb, src: root/usr/share/doc/cgdoctor/LICENSE, dst: /usr/share/doc/cgdoctor/copyright}
 
   # systemd's rpm has a trigger that reloads it for any package with a file in a
-  # unit folder, so the unit lies elsewhere and postinstall.sh copies it there.
+  # unit directory, so the units are elsewhere and postinstall.sh copies them there.
   - {packager: rpm, dst: /usr/share/cgdoctor, type: dir}
-  - {packager: rpm, src: root/usr/lib/systemd/system/cgdoctor.service, dst: /usr/share/cgdoctor/cgdoctor.service}
+  - {packager: rpm, src: root/usr/lib/systemd/system/*.service, dst: /usr/share/cgdoctor/}
   - {packager: rpm, src: root/usr/share/zsh/site-functions/_cgdoctor, dst: /usr/share/zsh/site-functions/_cgdoctor}
   - {packager: rpm, dst: /usr/share/licenses/cgdoctor, type: dir}
   - {packager: rpm, src: root/usr/share/doc/cgdoctor/LICENSE, dst: /usr/share/licenses/cgdoctor/LICENSE, type: license}

@@ -10,7 +10,7 @@ installed=/var/lib/cgdoctor/installed
 
 if [ -e /usr/share/cgdoctor/cgdoctor.service ]; then
 	mkdir -p /usr/lib/systemd/system
-	cp -p /usr/share/cgdoctor/cgdoctor.service /usr/lib/systemd/system/
+	cp -p /usr/share/cgdoctor/cgdoctor.service /usr/share/cgdoctor/cgdoctor-publisher.service /usr/lib/systemd/system/
 fi
 
 if command -v systemd-sysusers >/dev/null; then
@@ -40,6 +40,9 @@ fi
 # systemctl is silenced, since after an upgrade it advises a reload.
 systemctl "$action" cgdoctor.service 2>/dev/null ||
 	echo 'cgdoctor: the service did not start; see "systemctl status cgdoctor"' >&2
+# The publisher runs only where an operator has started it.
+systemctl try-restart cgdoctor-publisher.service 2>/dev/null ||
+	echo 'cgdoctor: the publisher did not restart; see "systemctl status cgdoctor-publisher"' >&2
 if [ "$(systemctl show --property=NeedDaemonReload cgdoctor.service)" = NeedDaemonReload=yes ]; then
 	echo 'cgdoctor: systemd was not reloaded, and need not be: any change to the unit applies from the next boot'
 fi

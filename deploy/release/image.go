@@ -12,6 +12,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -26,12 +27,16 @@ const containerdName = "io.containerd.image.name"
 
 var ociVersion = specs.Versioned{SchemaVersion: 2}
 
-// image is a container image with one platform for each binary.
+// imagePrograms go into /usr/bin. The first is the entry point.
+var imagePrograms = []string{"cgdoctor", "cgdoctor-publisher"}
+
+// image is a container image with one platform for each build.
 type image struct {
 	name, version string
 	license       string
-	binaries      []string
-	date          time.Time
+	// builds are directories, each with the imagePrograms for one platform.
+	builds []string
+	date   time.Time
 }
 
 // file is a member of a tar archive.
@@ -52,8 +57,8 @@ func (i image) archive() ([]byte, error) {
 	}
 	layout := tree{}
 	platforms := oci.Index{Versioned: ociVersion, MediaType: oci.MediaTypeImageIndex}
-	for _, binary := range i.binaries {
-		manifest, err := i.addPlatform(layout, binary)
+	for _, build := range i.builds {
+		manifest, err := i.addPlatform(layout, build)
 		if err != nil {
 			return nil, err
 		}
@@ -66,20 +71,18 @@ func (i image) archive() ([]byte, error) {
 	return layout.pack(i.date)
 }
 
-// addPlatform adds the blobs for one binary, and returns its manifest.
-func (i image) addPlatform(layout tree, binary string) (oci.Descriptor, error) {
-	platform, err := platformOf(binary)
+// addPlatform adds the blobs for one build, and returns its manifest.
+func (i image) addPlatform(layout tree, build string) (oci.Descriptor, error) {
+	platform, err := platformOf(filepath.Join(build, imagePrograms[0]))
 	if err != nil {
 		return oci.Descriptor{}, err
 	}
-	layer, err := i.layer(binary)
+	layer, err := i.layer(build)
 	if err != nil {
 		return oci.Descriptor{}, err
 	}
-	var compressed bytes.Buffer
-	compressor := gzip.NewWriter(&compressed)
-	_, err = compressor.Write(layer)
-	if err := errors.Join(err, compressor.Close()); err != nil {
+	compressed, err := compress(layer)
+	if err != nil {
 		return oci.Descriptor{}, err
 	}
 	config := oci.Image{
@@ -93,22 +96,25 @@ func (i image) addPlatform(layout tree, binary string) (oci.Descriptor, error) {
 	manifest := layout.addBlob(oci.MediaTypeImageManifest, encode(oci.Manifest{
 		Versioned: ociVersion, MediaType: oci.MediaTypeImageManifest,
 		Config: layout.addBlob(oci.MediaTypeImageConfig, encode(config)),
-		Layers: []oci.Descriptor{layout.addBlob(oci.MediaTypeImageLayerGzip, compressed.Bytes())},
+		Layers: []oci.Descriptor{layout.addBlob(oci.MediaTypeImageLayerGzip, compressed)},
 	}))
 	manifest.Platform = &platform
 	return manifest, nil
 }
 
-func (i image) layer(binary string) ([]byte, error) {
-	program, err := os.ReadFile(binary)
-	if err != nil {
-		return nil, err
-	}
+func (i image) layer(build string) ([]byte, error) {
 	license, err := os.ReadFile(i.license)
 	if err != nil {
 		return nil, err
 	}
-	root := tree{"usr/bin/cgdoctor": {content: program, executable: true}, "LICENSE": {content: license}}
+	root := tree{"LICENSE": {content: license}}
+	for _, name := range imagePrograms {
+		program, err := os.ReadFile(filepath.Join(build, name))
+		if err != nil {
+			return nil, err
+		}
+		root["usr/bin/"+name] = file{content: program, executable: true}
+	}
 	// cgdoctor runs the node's "kubelet --version", which needs the node's loader and libc.
 	for _, libraries := range []string{"lib", "lib64", "usr/lib", "usr/lib64"} {
 		root[libraries] = file{link: "/host/" + libraries}
@@ -166,6 +172,14 @@ func (t tree) pack(date time.Time) ([]byte, error) {
 	}
 	err := writer.Close()
 	return archive.Bytes(), err
+}
+
+func compress(content []byte) ([]byte, error) {
+	var compressed bytes.Buffer
+	compressor := gzip.NewWriter(&compressed)
+	_, err := compressor.Write(content)
+	err = errors.Join(err, compressor.Close())
+	return compressed.Bytes(), err
 }
 
 func encode(document any) []byte {

@@ -11,8 +11,9 @@ import (
 	"time"
 )
 
-const usage = `usage: release files FOLDER
-       release image ARCHIVE NAME:TAG VERSION LICENSE BINARIES`
+const usage = `usage: release files DIRECTORY
+       release image ARCHIVE NAME:TAG VERSION LICENSE DIRECTORY...
+       release plugin DIRECTORY URL VERSION LICENSE BINARY...`
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
@@ -29,11 +30,17 @@ func run(args []string) error {
 	case len(args) == 2 && args[0] == "files":
 		return writeFiles(args[1], date)
 	case len(args) > 5 && args[0] == "image":
-		archive, err := image{name: args[2], version: args[3], license: args[4], binaries: args[5:], date: date}.archive()
+		archive, err := image{name: args[2], version: args[3], license: args[4], builds: args[5:], date: date}.archive()
 		if err != nil {
 			return err
 		}
 		return writeFile(args[1], archive)
+	case len(args) > 5 && args[0] == "plugin":
+		files, err := pluginRelease{url: args[2], version: args[3], license: args[4], binaries: args[5:], date: date}.files()
+		if err != nil {
+			return err
+		}
+		return writeAll(args[1], files)
 	}
 	return errors.New(usage)
 }
@@ -58,8 +65,12 @@ func writeFiles(prefix string, date time.Time) error {
 		return err
 	}
 	files["lib/systemd/catalog/cgdoctor.catalog"] = catalog()
+	return writeAll(prefix, files)
+}
+
+func writeAll(dir string, files map[string][]byte) error {
 	for name, content := range files {
-		if err := writeFile(filepath.Join(prefix, name), content); err != nil {
+		if err := writeFile(filepath.Join(dir, name), content); err != nil {
 			return err
 		}
 	}

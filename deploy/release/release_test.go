@@ -99,17 +99,17 @@ func TestManPagesKeepEveryWordOfTheHelp(t *testing.T) {
 	}
 }
 
-// tinyProgram builds an empty program, which still says what it was built for.
+// tinyProgram builds an empty program named cgdoctor, which still says what it was built for.
 func tinyProgram(t *testing.T, env ...string) string {
 	t.Helper()
 	folder := t.TempDir()
 	check(t, os.WriteFile(folder+"/main.go", []byte("package main\nfunc main() {}\n"), 0o644))
-	build := exec.Command("go", "build", "-o", "program", "main.go")
+	build := exec.Command("go", "build", "-o", "cgdoctor", "main.go")
 	build.Dir, build.Env = folder, append(os.Environ(), env...)
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	return filepath.Join(folder, "program")
+	return filepath.Join(folder, "cgdoctor")
 }
 
 func untar(t *testing.T, archive []byte) map[string][]byte {
@@ -136,7 +136,9 @@ func TestImageHasAPlatformForEachBinary(t *testing.T) {
 	arches := []string{"amd64", "arm64"}
 	i := image{name: "registry.example:5000/cgdoctor:v1", version: "v1", license: "../../LICENSE", date: someDate}
 	for _, arch := range arches {
-		i.binaries = append(i.binaries, tinyProgram(t, "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch))
+		program := tinyProgram(t, "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
+		check(t, os.WriteFile(program+"-publisher", []byte(arch), 0o755))
+		i.builds = append(i.builds, filepath.Dir(program))
 	}
 	archive, err := i.archive()
 	check(t, err)
@@ -164,10 +166,13 @@ func TestImageHasAPlatformForEachBinary(t *testing.T) {
 		if id := config.RootFS.DiffIDs[0]; platforms[n].Platform.Architecture != arch || config.Architecture != arch || id.Algorithm().FromBytes(layer) != id {
 			t.Errorf("%s has the platform %+v and the config %+v", arch, platforms[n].Platform, config)
 		}
-		program, err := os.ReadFile(i.binaries[n])
+		program, err := os.ReadFile(filepath.Join(i.builds[n], "cgdoctor"))
 		check(t, err)
 		if !bytes.Equal(untar(t, layer)[config.Config.Entrypoint[0][1:]], program) {
 			t.Errorf("the entry point of %s is not its binary", arch)
+		}
+		if string(untar(t, layer)["usr/bin/cgdoctor-publisher"]) != arch {
+			t.Errorf("%s lacks its publisher", arch)
 		}
 	}
 }
@@ -177,8 +182,9 @@ func TestBadInputIsRefused(t *testing.T) {
 	for cause, args := range map[string][]string{
 		"usage":                {"files"},
 		"a registry and a tag": {"image", archive, "localhost:5000/cgdoctor", "v1", "../../LICENSE", "unread"},
-		"unrecognized file":    {"image", archive, "localhost/cgdoctor:1", "v1", "../../LICENSE", "../../LICENSE"},
-		"built with cgo":       {"image", archive, "localhost/cgdoctor:1", "v1", "../../LICENSE", tinyProgram(t, "CGO_ENABLED=1")},
+		"unrecognized file":    {"plugin", t.TempDir(), "https://downloads.example", "v1.2.3", "../../LICENSE", "../../LICENSE"},
+		"such as v1.2.3":       {"plugin", t.TempDir(), "https://downloads.example", "devel", "../../LICENSE", "unread"},
+		"built with cgo":       {"image", archive, "localhost/cgdoctor:1", "v1", "../../LICENSE", filepath.Dir(tinyProgram(t, "CGO_ENABLED=1"))},
 	} {
 		if err := run(args); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%v: got %v, want %q", args, err, cause)
