@@ -145,6 +145,18 @@ func TestPluginConditions(t *testing.T) {
 	expect("no daemon", t.TempDir()+"/none", "CgroupDriverProblem=Unknown", "SwapProblem=Unknown", "CgroupProblem=Unknown", "MemoryProblem=Unknown")
 }
 
+// manifest decodes the object of one kind from the manifests that the chart generates.
+func manifest(t *testing.T, kind string, object any) {
+	t.Helper()
+	for document := range bytes.SplitSeq(read(t, "kubernetes/cgdoctor.yaml"), []byte("\n---\n")) {
+		if bytes.Contains(document, []byte("\nkind: "+kind+"\n")) {
+			check(t, yaml.Unmarshal(document, object))
+			return
+		}
+	}
+	t.Fatalf("the manifests have no %s", kind)
+}
+
 func TestQuotaCoversTheDaemonSetsPriorityClass(t *testing.T) {
 	var quota struct {
 		Spec struct {
@@ -153,13 +165,17 @@ func TestQuotaCoversTheDaemonSetsPriorityClass(t *testing.T) {
 			} `yaml:"scopeSelector"`
 		}
 	}
-	check(t, yaml.Unmarshal(read(t, "kubernetes/quota.yaml"), &quota))
+	manifest(t, "ResourceQuota", &quota)
 	class := "priorityClassName: " + quota.Spec.Selector.Expressions[0].Values[0] + "\n"
-	if !bytes.Contains(read(t, "kubernetes/daemonset.yaml"), []byte(class)) {
+	if !bytes.Contains(read(t, "kubernetes/cgdoctor.yaml"), []byte(class)) {
 		t.Errorf("the DaemonSet lacks %s", class)
 	}
-	if !bytes.Contains(read(t, "kubernetes/kustomization.yaml"), []byte("- quota.yaml")) {
-		t.Error("the quota is not applied")
+}
+
+// A chart can read only its own files, and a symbolic link would not survive in a Go module.
+func TestChartHasTheSameAlerts(t *testing.T) {
+	if !bytes.Equal(read(t, "helm/cgdoctor/files/alerts.yaml"), read(t, "prometheus/alerts.yaml")) {
+		t.Error("copy deploy/prometheus/alerts.yaml to deploy/helm/cgdoctor/files")
 	}
 }
 
@@ -181,7 +197,7 @@ func TestDaemonSetAgreesWithTheFlagsAndTheUnit(t *testing.T) {
 			}
 		}
 	}
-	check(t, yaml.Unmarshal(read(t, "kubernetes/daemonset.yaml"), &daemonSet))
+	manifest(t, "DaemonSet", &daemonSet)
 	c := daemonSet.Spec.Template.Spec.Containers[0]
 
 	command, flags, err := cli.NewCommand().Find(c.Args)

@@ -3,5 +3,4 @@ kind: Kustomization
 namespace: cgdoctor
 resources:
   - namespace.yaml
-  - quota.yaml
-  - daemonset.yaml
+  - cgdoctor.yaml

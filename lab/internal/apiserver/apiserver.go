@@ -17,10 +17,10 @@ import (
 	"github.com/cgdoctor/cgdoctor/lab/internal/artifact"
 )
 
-const (
-	etcdVersion  = "3.4.16"
-	readyTimeout = 5 * time.Minute
-)
+// EtcdVersion is the etcd of every API server in the lab.
+const EtcdVersion = "3.4.16"
+
+const readyTimeout = 5 * time.Minute
 
 const kubeconfig = `apiVersion: v1
 kind: Config
@@ -45,7 +45,7 @@ type Server struct {
 // Start starts a server, with these flags added to the usual ones, and waits until it is ready.
 func Start(t testing.TB, flags ...string) *Server {
 	t.Helper()
-	etcd := artifact.CondaProgram(t, "etcd", etcdVersion, "etcd")
+	etcd := artifact.CondaProgram(t, "etcd", EtcdVersion, "etcd")
 	apiServer := artifact.CondaProgram(t, "kubernetes-server", artifact.Kubelet134, "kube-apiserver")
 	dir, ports := t.TempDir(), freePorts(t, 3)
 	etcdURL, peerURL := loopbackURL("http", ports[0]), loopbackURL("http", ports[1])

@@ -12,13 +12,14 @@ import (
 	"time"
 )
 
-// LoopbackCertificate returns a self-signed certificate for 127.0.0.1 and its key, both as PEM.
-func LoopbackCertificate(t testing.TB) (certificate, key string) {
+// LoopbackCertificate returns a self-signed certificate for 127.0.0.1 and any further addresses,
+// and its key, both as PEM.
+func LoopbackCertificate(t testing.TB, further ...net.IP) (certificate, key string) {
 	t.Helper()
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
 	template := &x509.Certificate{
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		IPAddresses: append([]net.IP{net.IPv4(127, 0, 0, 1)}, further...),
 		NotBefore:   time.Now().AddDate(0, 0, -1), NotAfter: time.Now().AddDate(0, 0, 1),
 	}
 	signed, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)

@@ -1,18 +1,14 @@
 package node
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"net"
 	"path/filepath"
 	"testing"
-	"time"
 
+	"github.com/cgdoctor/cgdoctor/lab/internal/apiserver"
 	"github.com/cgdoctor/cgdoctor/lab/internal/artifact"
 )
 
@@ -22,35 +18,67 @@ const (
 	Kubeconfig = clusterDir + "/kubeconfig"
 	// JoinCluster is the flag that makes a kubelet register, as node1.
 	JoinCluster = "--kubeconfig=" + Kubeconfig
+	// NodeKubeconfig is that of the user system:node:node1, where kubeadm puts it.
+	NodeKubeconfig = "/etc/kubernetes/kubelet.conf"
+	// UserKubeconfig is that of User, who has no rights until a test gives some.
+	UserKubeconfig = clusterDir + "/user.kubeconfig"
+	// User is the name in UserKubeconfig.
+	User = "on-call"
 
-	etcdVersion = "3.4.16"
+	// Address is the node's, in a cluster from BootFullCluster.
+	Address = "10.87.0.1"
+	// serviceAddress is where pods look for the API server: the first of the range for services.
+	serviceAddress = "10.96.0.1"
 )
 
 const kubeconfig = `apiVersion: v1
 kind: Config
 current-context: lab
 contexts: [{name: lab, context: {cluster: lab, user: lab}}]
-clusters: [{name: lab, cluster: {server: "https://127.0.0.1:6443", certificate-authority: ` + clusterDir + `/cert.pem}}]
+clusters: [{name: lab, cluster: {server: "https://127.0.0.1:%d", certificate-authority: ` + clusterDir + `/cert.pem}}]
 users: [{name: lab, user: {token: %s}}]
 `
 
-// startAPIServer leaves out the admission plugins that wait for a controller:
-// one for service accounts, and one that taints a node without a pod network.
 const startAPIServer = `cd ` + clusterDir + `
 systemd-run --quiet --unit=etcd etcd --data-dir=/run/etcd \
 	--listen-client-urls=http://127.0.0.1:2379 --advertise-client-urls=http://127.0.0.1:2379
 systemd-run --quiet --unit=kube-apiserver --same-dir --property=Restart=on-failure kube-apiserver \
-	--etcd-servers=http://127.0.0.1:2379 --bind-address=127.0.0.1 --advertise-address=127.0.0.1 \
+	--etcd-servers=http://127.0.0.1:2379 --advertise-address=127.0.0.1 \
 	--endpoint-reconciler-type=none --service-cluster-ip-range=10.96.0.0/24 \
 	--tls-cert-file=cert.pem --tls-private-key-file=key.pem --token-auth-file=tokens.csv \
 	--service-account-issuer=lab --service-account-key-file=key.pem --service-account-signing-key-file=key.pem \
-	--disable-admission-plugins=ServiceAccount,TaintNodesByCondition --allow-privileged \
-	--enable-priority-and-fairness=false --watch-cache=false`
+	--allow-privileged --enable-priority-and-fairness=false --watch-cache=false --secure-port=%d %s`
+
+// controlPlane is what differs between the kinds of cluster.
+type controlPlane struct {
+	port            int
+	serverFlags     string
+	controllerFlags string
+}
+
+var (
+	// minimalPlane leaves out the admission plugins that wait for a controller:
+	// one for service accounts, and one that taints a node without a pod network.
+	minimalPlane = controlPlane{
+		port:            6443,
+		serverFlags:     "--bind-address=127.0.0.1 --disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+		controllerFlags: "--controllers=daemonset,resourcequota",
+	}
+	// fullPlane listens at the service's own address and port, since no kube-proxy runs.
+	fullPlane = controlPlane{
+		port: 443,
+		serverFlags: "--bind-address=0.0.0.0 --authorization-mode=Node,RBAC --enable-admission-plugins=NodeRestriction" +
+			" --disable-admission-plugins=TaintNodesByCondition --kubelet-preferred-address-types=InternalIP",
+		controllerFlags: "--controllers=daemonset,resourcequota,job,garbagecollector,serviceaccount,root-ca-cert-publisher" +
+			" --root-ca-file=" + clusterDir + "/cert.pem",
+	}
+)
 
 // Cluster is a control plane on a node's loopback.
 type Cluster struct {
 	*Node
 
+	plane controlPlane
 	// serverDir holds the control plane's programs on the host.
 	serverDir string
 }
@@ -59,42 +87,48 @@ type Cluster struct {
 // kubelet's version. It does not wait for them. Give the kubelet JoinCluster.
 func BootCluster(t testing.TB, spec Spec) *Cluster {
 	t.Helper()
+	return bootCluster(t, spec, minimalPlane)
+}
+
+// BootFullCluster is BootCluster with authorization, service accounts, and an API
+// server that pods can reach. Give the kubelet NodeKubeconfig and Serving.
+func BootFullCluster(t testing.TB, spec Spec) *Cluster {
+	t.Helper()
+	c := bootCluster(t, spec, fullPlane)
+	c.Run(t, "ip address add "+Address+"/32 dev lo; ip address add "+serviceAddress+"/32 dev lo")
+	return c
+}
+
+func bootCluster(t testing.TB, spec Spec, plane controlPlane) *Cluster {
+	t.Helper()
 	if spec.Kubelet == "" {
 		spec.Kubelet = artifact.Kubelet134
 	}
 	server := artifact.CondaProgram(t, "kubernetes-server", spec.Kubelet, "kube-apiserver")
 	kubectl := artifact.CondaProgram(t, "kubernetes-client", spec.Kubelet, "kubectl")
-	etcd := artifact.CondaProgram(t, "etcd", etcdVersion, "etcd")
+	etcd := artifact.CondaProgram(t, "etcd", apiserver.EtcdVersion, "etcd")
 
-	c := &Cluster{Node: Boot(t, spec), serverDir: filepath.Dir(server)}
+	c := &Cluster{Node: Boot(t, spec), plane: plane, serverDir: filepath.Dir(server)}
 	c.DumpOnFailure(t, "journalctl --no-hostname -o short-monotonic -n 25 -u etcd -u 'kube-*' | cut -c-400")
 	for _, program := range []string{etcd, server, kubectl} {
 		c.CopyIn(t, program, "/usr/bin/"+filepath.Base(program))
 	}
-	certificate, key := loopbackCertificate(t)
-	token := rand.Text()
+	certificate, key := apiserver.LoopbackCertificate(t, net.ParseIP(serviceAddress))
 	c.WriteFile(t, clusterDir+"/cert.pem", certificate)
 	c.WriteFile(t, clusterDir+"/key.pem", key)
-	c.WriteFile(t, clusterDir+"/tokens.csv", token+",lab,lab,system:masters\n")
-	c.WriteFile(t, Kubeconfig, fmt.Sprintf(kubeconfig, token))
-	c.Run(t, startAPIServer)
-	return c
-}
-
-func loopbackCertificate(t testing.TB) (certificate, key string) {
-	t.Helper()
-	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
-	template := &x509.Certificate{
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore:   time.Now().AddDate(0, 0, -1), NotAfter: time.Now().AddDate(0, 0, 1),
+	var tokens string
+	for path, identity := range map[string]string{
+		Kubeconfig:     "lab,lab,system:masters",
+		NodeKubeconfig: "system:node:node1,node1,system:nodes",
+		UserKubeconfig: User + "," + User,
+	} {
+		token := rand.Text()
+		tokens += token + "," + identity + "\n"
+		c.WriteFile(t, path, fmt.Sprintf(kubeconfig, plane.port, token))
 	}
-	signed, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
-	must(t, err)
-	encoded, err := x509.MarshalECPrivateKey(private)
-	must(t, err)
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})),
-		string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: encoded}))
+	c.WriteFile(t, clusterDir+"/tokens.csv", tokens)
+	c.Run(t, fmt.Sprintf(startAPIServer, plane.port, plane.serverFlags))
+	return c
 }
 
 // Kubectl returns a script that runs kubectl with these arguments.
@@ -105,14 +139,14 @@ func Kubectl(arguments string) string { return "kubectl " + JoinCluster + " " + 
 func (c *Cluster) WaitForAPI(t testing.TB) {
 	t.Helper()
 	// kubectl is slow to start, and would take that time from the server.
-	c.WaitFor(t, "ss -Hltn | grep -q :6443")
+	c.WaitFor(t, fmt.Sprintf("ss -Hltn | grep -q :%d", c.plane.port))
 	c.WaitFor(t, Kubectl("get --raw=/readyz"))
 }
 
-// StartDaemonSets starts the controller and the scheduler that a DaemonSet needs.
+// StartDaemonSets starts the controllers and the scheduler that a DaemonSet needs.
 func (c *Cluster) StartDaemonSets(t testing.TB) {
 	t.Helper()
-	for program, flags := range map[string]string{"kube-controller-manager": "--controllers=daemonset,resourcequota", "kube-scheduler": ""} {
+	for program, flags := range map[string]string{"kube-controller-manager": c.plane.controllerFlags, "kube-scheduler": ""} {
 		c.CopyIn(t, filepath.Join(c.serverDir, program), "/usr/bin/"+program)
 		c.Run(t, fmt.Sprintf("systemd-run --quiet --unit=%[1]s %[1]s %s --leader-elect=false --secure-port=0 %s", program, JoinCluster, flags))
 	}

@@ -51,6 +51,13 @@ authorization:
 makeIPTablesUtilChains: false
 staticPodPath: ` + ManifestDir + "\n"
 
+// withServer edits standaloneConfig. The lab's API server has no client certificate, so it is anonymous.
+var withServer = strings.NewReplacer(
+	"address: 127.0.0.1", "address: "+Address,
+	"enableServer: false", "enableServer: true",
+	"authentication:\n", "authentication:\n  anonymous:\n    enabled: true\n",
+)
+
 // Kubelet is a kubelet's settings.
 type Kubelet struct {
 	// Driver is left out of the file when empty.
@@ -61,6 +68,8 @@ type Kubelet struct {
 	Flags []string
 	// Dockershim selects Docker instead of containerd, up to kubelet 1.23.
 	Dockershim bool
+	// Serving lets the API server of BootFullCluster reach it, for logs, exec and port-forward.
+	Serving bool
 }
 
 func (n *Node) installKubeletUnit(t testing.TB) {
@@ -74,6 +83,9 @@ func (n *Node) installKubeletUnit(t testing.TB) {
 func (n *Node) ConfigureKubelet(t testing.TB, kubelet Kubelet) {
 	t.Helper()
 	config := standaloneConfig
+	if kubelet.Serving {
+		config = withServer.Replace(config)
+	}
 	if kubelet.Driver != "" {
 		config += fmt.Sprintf("cgroupDriver: %s\n", kubelet.Driver)
 	}
@@ -84,6 +96,9 @@ func (n *Node) ConfigureKubelet(t testing.TB, kubelet Kubelet) {
 		flags = []string{"--container-runtime=docker", "--pod-infra-container-image=" + Image}
 	} else if n.kubeletDefaultsToDocker {
 		flags = append(flags, "--container-runtime=remote")
+	}
+	if kubelet.Serving {
+		flags = append(flags, "--node-ip="+Address)
 	}
 	flags = append(flags, kubelet.Flags...)
 	n.WriteFile(t, KubeletFlagsPath, `KUBELET_KUBEADM_ARGS="`+strings.Join(flags, " ")+"\"\n")

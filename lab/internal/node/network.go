@@ -20,6 +20,7 @@ ip link add veth$n up type veth peer name "$CNI_IFNAME" netns "$ns"
 ip address add 10.88.$n.1/30 dev veth$n
 ip -n "$ns" address add 10.88.$n.2/30 dev "$CNI_IFNAME"
 ip -n "$ns" link set "$CNI_IFNAME" up
+ip -n "$ns" route add default via 10.88.$n.1
 echo '{"cniVersion": "0.3.1", "interfaces": [{"name": "'$CNI_IFNAME'", "sandbox": "'$CNI_NETNS'"}],
 	"ips": [{"version": "4", "interface": 0, "address": "10.88.'$n'.2/30"}]}'
 `

@@ -1,5 +1,5 @@
 # Other names, labels that clash with the chart's own, and defaults that are removed.
-nameOverride: doctor
+nameOverride: checker
 namespaceOverride: kube-system
 image:
   registry: registry.example
