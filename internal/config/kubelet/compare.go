@@ -21,10 +21,10 @@ var unordered = strings.Fields(`allowedUnsafeSysctls enforceNodeAllocatable regi
 
 // SameValue reports whether two values of a setting mean the same, as "1024Mi"
 // and "1Gi" do, or "120s" and "2m".
-func SameValue(key, a, b string) bool { return a == b || meaning(key, a) == meaning(key, b) }
+func SameValue(key, a, b string) bool { return a == b || Meaning(key, a) == Meaning(key, b) }
 
-// meaning spells equal values of a setting alike.
-func meaning(key, value string) string {
+// Meaning spells equal values of a setting alike.
+func Meaning(key, value string) string {
 	setting, entry, _ := table.Find(key)
 	isTime := slices.Contains([]table.Type{table.Duration, table.AnyDuration, table.Nanoseconds}, setting.Type)
 	switch _, isList := setting.Type.Item(); {
