@@ -1,5 +1,5 @@
 // Package bundle writes what a node's verdict rests on into one archive, less
-// its secrets, and reads that back on any machine. docs/bundles.md has the format.
+// its secrets, and reads that back on any machine. docs/reference/bundles.md has the format.
 package bundle
 
 import (

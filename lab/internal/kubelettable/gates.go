@@ -6,7 +6,7 @@ import (
 )
 
 const gatesHeader = `# The feature gates, as real kubelets list them in --help and, from 1.29, in /metrics.
-# docs/kubelet.md says how to derive this table again. A version without a row is not known.
+# docs/dev/kubelet-table.md says how to derive this table again. A version without a row is not known.
 #
 `
 

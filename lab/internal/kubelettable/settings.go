@@ -23,7 +23,7 @@ type Release struct {
 	Help, WithFile, WithoutFile string
 }
 
-const settingsHeader = `# The kubelet's settings. docs/kubelet.md says how to derive this table again.
+const settingsHeader = `# The kubelet's settings. docs/dev/kubelet-table.md says how to derive this table again.
 #
 # FLAG and SHOWN are decided by a person, and kept when the table is derived again. SHOWN is "yes", "no" for a value
 # that could be a secret, or "node" for one that is shown and differs from node to node.
