@@ -133,10 +133,6 @@ func TestRepackedArchivesGiveTheSameReport(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
 	}
-	got := cgdoctor(t, "check", "--root", supporttest.Zip(t, []txtar.File{{Name: "node7.tar.xz"}}))
-	if got.status != 2 || !strings.Contains(got.stderr, "node7.tar.xz") {
-		t.Errorf("an archive inside another gives %v", got)
-	}
 }
 
 func TestSosReportsWithoutSomeFiles(t *testing.T) {

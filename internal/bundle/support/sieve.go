@@ -1,6 +1,7 @@
 package support
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -30,8 +31,9 @@ type sieve struct {
 	top  string
 	kept map[string]host.Entry
 	logs map[string]kubeletLog
-	// inner is the first member that is an archive itself, or "".
-	inner string
+	// inner is the first member that is an archive itself, and inners counts them.
+	inner  string
+	inners int
 	// newest is the time of the last file that the collector wrote.
 	newest time.Time
 
@@ -53,13 +55,14 @@ func (s *sieve) add(m member) error {
 	case s.members > maxMembers:
 		return refuse("the archive is too large (over %d members)", maxMembers)
 	case s.unpacked > maxUnpackedBytes:
-		return refuse("the archive is too large once unpacked (over %d GiB)", maxUnpackedBytes>>30)
+		return errUnpackedTooLarge
 	}
 	if isMacOSExtra(name) {
 		return nil
 	}
-	if s.inner == "" && m.mode.IsRegular() && packedName.MatchString(name) {
-		s.inner = name
+	if m.mode.IsRegular() && packedName.MatchString(name) {
+		s.inner = cmp.Or(s.inner, m.name)
+		s.inners++
 	}
 	wanted, isLog := s.sort(name)
 	switch {
@@ -76,7 +79,7 @@ func (s *sieve) add(m member) error {
 // maxTopFolders is how many folders may lie above an archive's own content.
 const maxTopFolders = 3
 
-var packedName = regexp.MustCompile(`\.(?:tar|tgz|txz|zip|tar\.\w+)$`)
+var packedName = regexp.MustCompile(`(?i)\.(?:tar|t[gx]z|tbz2?|tzst|zip|7z|rar|tar\.(?:[gxl]z|bz2|zst|lz4))$`)
 
 // isMacOSExtra reports whether a member is one that macOS adds to hold a file's attributes.
 func isMacOSExtra(name string) bool {

@@ -63,28 +63,68 @@ func named(name, mark, instead string) kind {
 	return kind{Archive: node.Archive{Kind: name}, mark: mark, instead: instead}
 }
 
-// Open reads an archive, packed or unpacked. It writes nothing. Unless progress is nil, it
-// is told how much of a large archive has been read, and is told 100 last, even after a failure.
+// Open reads an archive, packed or unpacked. Unless progress is nil, it is told how
+// much of a large archive has been read, and is told 100 last, even after a failure.
 func Open(ctx context.Context, name string, progress func(percent int)) (*Node, error) {
 	info, err := os.Stat(name)
 	if err != nil || !info.IsDir() && !info.Mode().IsRegular() {
 		return nil, ErrOther
 	}
-	s := newSieve()
-	if !info.IsDir() {
-		err = eachPacked(ctx, name, progress, s.add)
-	} else if top, found := findTop(name); found {
-		err = eachUnpacked(ctx, top, s.add)
+	if info.IsDir() {
+		top, found := findTop(name)
+		if !found {
+			return nil, ErrOther
+		}
+		s := newSieve()
+		return load(s, eachUnpacked(ctx, top, s.add))
 	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, ErrOther
+	}
+	p := &packed{ctx: ctx, file: file, size: info.Size(), progress: progress}
+	defer p.close()
+	return openPacked(p, 0)
+}
+
+// maxNesting is how many archives may lie around a collector's.
+const maxNesting = 2
+
+// openPacked looks into the one archive that an archive holds, unless a collector has made the outer one.
+func openPacked(p *packed, nesting int) (*Node, error) {
+	s := newSieve()
+	err := p.each(s.add)
+	switch {
+	case err != nil || s.kind != nil || s.inners == 0:
+		return load(s, err)
+	case s.inners > 1:
+		return nil, fmt.Errorf("it holds %d other archives, such as %.200q: unpack it, and name one of them", s.inners, s.inner)
+	}
+	inner := s.inner
+	if nesting < maxNesting {
+		if err := p.descend(inner); err != nil {
+			return nil, err
+		}
+		imported, err := openPacked(p, nesting+1)
+		if err == nil {
+			return imported, nil
+		}
+		if !errors.Is(err, ErrOther) {
+			return nil, fmt.Errorf("%.200q: %w", inner, err)
+		}
+	}
+	return nil, fmt.Errorf("it holds another archive, %.200q: unpack it, and name that one", inner)
+}
+
+// load takes the sieve after all members have gone by, or after readErr has stopped them.
+func load(s *sieve, readErr error) (*Node, error) {
 	switch k := s.kind; {
 	case k != nil && k.load == nil:
 		return nil, fmt.Errorf("this is %s, which holds too little of a node to judge: %s instead", k.Kind, k.instead)
-	case k == nil && err == nil && s.inner != "":
-		return nil, fmt.Errorf("it holds another archive, %.200q: unpack it, and name that one", s.inner)
-	case k == nil && err == nil:
+	case readErr != nil:
+		return nil, readErr
+	case k == nil:
 		return nil, ErrOther
-	case err != nil:
-		return nil, err
 	}
 	b := newBuilder(s)
 	s.kind.load(b)
