@@ -2,11 +2,10 @@ package programs
 
 import (
 	"errors"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/cgdoctor/cgdoctor/internal/config/redact"
+	"github.com/cgdoctor/cgdoctor/internal/config/unitfile"
 	"github.com/cgdoctor/cgdoctor/internal/node"
 	"github.com/cgdoctor/cgdoctor/internal/source/ask"
 )
@@ -90,7 +89,8 @@ func (c *collection) crashOf(unit node.Unit) *node.Outage {
 	}
 	wasKilled := unit.Signaled && unit.ExitStatus == sigkill
 	if wasKilled || unit.Result == "oom-kill" {
-		outage.MemoryLimit = c.memoryLimitOf(unit.Name)
+		// The line only adds to what is said of the kill.
+		outage.MemoryLimit, _ = unitfile.Limit(c.files, unit.Name, unitfile.MemoryMaxKeys...)
 		return outage // a program that is killed has no time to log why
 	}
 	line, err := c.asker.LastError(c.ctx, unit.Name)
@@ -101,17 +101,6 @@ func (c *collection) crashOf(unit node.Unit) *node.Outage {
 	}
 	outage.LastError = redact.LogLine(line)
 	return outage
-}
-
-// memoryLimitOf returns the line that limits a unit's memory, or the zero Word.
-func (c *collection) memoryLimitOf(unit string) node.Word {
-	for _, key := range []string{"MemoryMax", "MemoryLimit"} {
-		limit := c.directive(unit, key, "")
-		if value := limit.Or(""); !slices.Contains([]string{"", "infinity"}, value) {
-			return node.Word{Text: key + "=" + strings.ToUpper(value), Place: limit.Place}
-		}
-	}
-	return node.Word{}
 }
 
 // runtimeOutage is outageOf for a runtime, which can also run and do no work. answer may be nil.
