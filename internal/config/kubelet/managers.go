@@ -22,12 +22,17 @@ type NUMAResource struct {
 	Name string
 }
 
-// ReservedMemory reads the setting of that name, as node.Settings holds it, into bytes.
-func ReservedMemory(text string) (map[NUMAResource]uint64, bool) {
-	reserved := map[NUMAResource]uint64{}
+// memoryLimit is one amount in reservedMemory.
+type memoryLimit struct {
+	NUMAResource
+	amount float64
+}
+
+// memoryLimits reads reservedMemory as node.Settings holds it.
+func memoryLimits(text string) (limits []memoryLimit, isRead bool) {
 	for item := range strings.FieldsSeq(strings.Trim(text, "[]")) {
 		numaNode := 0
-		limits := map[string]uint64{}
+		amounts := map[string]float64{}
 		for pair := range strings.SplitSeq(strings.Trim(item, "{}"), ",") {
 			key, value, _ := strings.Cut(pair, "=")
 			amount, isAmount := Amount(value)
@@ -36,18 +41,53 @@ func ReservedMemory(text string) (map[NUMAResource]uint64, bool) {
 			case !isAmount || amount < 0:
 				return nil, false
 			case isLimit:
-				limits[name] = uint64(amount)
+				amounts[name] = amount
 			case key == "numaNode":
 				numaNode = int(amount)
 			default:
 				return nil, false
 			}
 		}
-		for name, bytes := range limits {
-			reserved[NUMAResource{numaNode, name}] += bytes
+		for _, name := range slices.Sorted(maps.Keys(amounts)) {
+			limits = append(limits, memoryLimit{NUMAResource{numaNode, name}, amounts[name]})
 		}
 	}
-	return reserved, true
+	return limits, true
+}
+
+// ReservedMemory reads the setting of that name, as node.Settings holds it, into bytes.
+func ReservedMemory(text string) (map[NUMAResource]uint64, bool) {
+	limits, isRead := memoryLimits(text)
+	reserved := map[NUMAResource]uint64{}
+	for _, limit := range limits {
+		reserved[limit.NUMAResource] += uint64(limit.amount)
+	}
+	return reserved, isRead
+}
+
+// checkMemoryLimits reports whether the kubelet accepts each amount of reservedMemory. It looks at them under any policy.
+func (r *resolver) checkMemoryLimits() (accepted bool) {
+	o := r.setting(reservedMemory)
+	limits, _ := memoryLimits(o.shown().Or("unknown"))
+	seen := map[NUMAResource]bool{}
+	for _, limit := range limits {
+		fault := ""
+		switch {
+		case limit.Name != "memory" && !strings.HasPrefix(limit.Name, "hugepages-"):
+			fault = "which is neither memory nor huge pages"
+		case limit.amount == 0:
+			fault = "with an amount of 0"
+		case seen[limit.NUMAResource]:
+			fault = "twice"
+		default:
+			seen[limit.NUMAResource] = true
+			continue
+		}
+		r.refuse(o.place(), "reservedMemory lists %s for NUMA node %d, %s", show(limit.Name), limit.Node, fault).
+			Remedy.Advice = "remove that entry from reservedMemory" + at(o.place())
+		return false
+	}
+	return true
 }
 
 func (r *resolver) hasStaticMemory() bool {
@@ -58,7 +98,7 @@ func (r *resolver) hasStaticMemory() bool {
 
 // checkReservedMemory holds reservedMemory against what node allocatable keeps back. The two must be equal to the byte.
 func (r *resolver) checkReservedMemory() {
-	if !r.hasStaticMemory() {
+	if !r.checkMemoryLimits() || !r.hasStaticMemory() {
 		return
 	}
 	o := r.setting(reservedMemory)

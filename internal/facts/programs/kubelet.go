@@ -70,7 +70,7 @@ func (c *collection) collectKubelet() launcher {
 	route := c.newRouter(l.installation, before)
 	route.drivers(k.Next.SetDriver, node.Place{})
 	route.problems(k.Next.Problems)
-	k.Next.Problems = append(k.Next.Problems, c.protectedSysctls(before)...)
+	k.Next.Problems = slices.Concat(k.Next.Problems, c.protectedSysctls(before), c.absentNUMANodes())
 	for i, expected := range k.Next.Expected {
 		k.Next.Expected[i].Remedy = route.remedy(expected.Remedy, expected.Actual.Place, distro.Other)
 	}
