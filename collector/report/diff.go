@@ -21,6 +21,8 @@ type Difference struct {
 	When string `json:"when,omitempty"`
 	// Values has one entry for each of the Comparison's Nodes. An unknown value is nil.
 	Values []*string `json:"values"`
+	// Meanings has each of the Values in a spelling that equal values share, as "1024Mi" and "1Gi" do.
+	Meanings []string `json:"-"`
 }
 
 // UnreadableNode is a node that could not be read, and is left out of a Comparison.

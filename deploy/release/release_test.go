@@ -82,6 +82,9 @@ func TestManPagesKeepEveryWordOfTheHelp(t *testing.T) {
 	check(t, err)
 	plain := strings.NewReplacer(`\&`, "", `\-`, "-", `\\`, `\`).Replace
 	for _, command := range cli.NewCommand().Commands() {
+		if command.Hidden {
+			continue
+		}
 		page := plain(string(gunzip(t, files["share/man/man1/cgdoctor-"+command.Name()+".1.gz"])))
 		texts := []string{command.Short, command.Long, command.Example}
 		command.Flags().VisitAll(func(flag *pflag.Flag) {

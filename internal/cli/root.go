@@ -58,7 +58,7 @@ cause to the file and line. It never changes the node. Start with "cgdoctor chec
 		return fmt.Errorf("%w; see \"%s --help\"", err, command.CommandPath())
 	})
 	root.AddCommand(checkCommand(), daemonCommand(), statusCommand(), eventsCommand(), changesCommand(), killsCommand(), whyCommand(),
-		topCommand(), explainCommand(), configCommand(), treeCommand(), whoCommand(), swapCommand(), fixCommand(), bundleCommand(), diffCommand(), versionCommand())
+		topCommand(), explainCommand(), configCommand(), treeCommand(), whoCommand(), swapCommand(), fixCommand(), bundleCommand(), diffCommand(), profileCommand(), versionCommand())
 	return root
 }
 

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
-	"github.com/cgdoctor/cgdoctor/internal/config/kubelet"
 	"github.com/cgdoctor/cgdoctor/internal/node"
 )
 
@@ -20,7 +19,12 @@ type Node struct {
 }
 
 // Agree reports whether two nodes, given by their indexes, have the same value for a key.
-func Agree(d report.Difference, a, b int) bool { return same(d.Key, d.Values[a], d.Values[b]) }
+func Agree(d report.Difference, a, b int) bool {
+	if d.Values[a] == nil || d.Values[b] == nil {
+		return d.Values[a] == d.Values[b]
+	}
+	return d.Meanings[a] == d.Meanings[b]
+}
 
 // Compare sets nodes side by side.
 func Compare(nodes []Node) report.Comparison {
@@ -41,14 +45,13 @@ func Compare(nodes []Node) report.Comparison {
 		}
 	}
 	for _, key := range keysOf(nodes, readable) {
-		now := report.Difference{Key: key, Values: make([]*string, len(nodes))}
-		next := report.Difference{Key: key, When: "next", Values: make([]*string, len(nodes))}
-		changes := false
+		nowValues, nextValues := make([]*value, len(nodes)), make([]*value, len(nodes))
 		for _, i := range readable {
-			now.Values[i] = nodes[i].Profile.now.get(key)
-			next.Values[i] = nodes[i].Profile.next.get(key)
-			changes = changes || !same(key, now.Values[i], next.Values[i])
+			nowValues[i] = nodes[i].Profile.now.get(key)
+			nextValues[i] = nodes[i].Profile.next.get(key)
 		}
+		changes := !slices.EqualFunc(nowValues, nextValues, same)
+		now, next := rowOf(key, "", nowValues), rowOf(key, "next", nextValues)
 		dropPartialKnowledge(now, nodes, readable)
 		dropPartialKnowledge(next, nodes, readable)
 		differsNow := differs(now, readable)
@@ -109,8 +112,8 @@ func dropPartialKnowledge(d report.Difference, nodes []Node, readable []int) {
 // hidesSeveral reports whether two nodes have a secret there, which may or may not be the same.
 func hidesSeveral(d report.Difference) bool {
 	hidden := 0
-	for _, value := range d.Values {
-		if value != nil && strings.Contains(*value, node.Hidden) {
+	for _, text := range d.Values {
+		if text != nil && strings.Contains(*text, node.Hidden) {
 			hidden++
 		}
 	}
@@ -121,16 +124,21 @@ func differs(d report.Difference, among []int) bool {
 	return slices.ContainsFunc(among, func(i int) bool { return !Agree(d, i, among[0]) })
 }
 
-// same compares the kubelet's settings by meaning, so that "1024Mi" is "1Gi".
-func same(key string, a, b *string) bool {
+func same(a, b *value) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	if *a == *b {
-		return true
+	return a.Meaning == b.Meaning
+}
+
+func rowOf(key, when string, values []*value) report.Difference {
+	d := report.Difference{Key: key, When: when, Values: make([]*string, len(values)), Meanings: make([]string, len(values))}
+	for i, v := range values {
+		if v != nil {
+			d.Values[i], d.Meanings[i] = &v.Text, v.Meaning
+		}
 	}
-	setting, isKubelets := strings.CutPrefix(key, "kubelet.")
-	return isKubelets && kubelet.SameValue(setting, *a, *b)
+	return d
 }
 
 func group(nodes []int, differences []report.Difference) [][]int {

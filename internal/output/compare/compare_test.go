@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
-	"github.com/cgdoctor/cgdoctor/internal/node"
 )
 
 // nodeOf reads "KEY=NOW" and "KEY=NOW>NEXT", where "?" is unknown.
@@ -19,7 +18,7 @@ func nodeOf(description string) Node {
 	p := &Profile{now: facts{}, next: facts{}}
 	for pair := range strings.FieldsSeq(description) {
 		if pair == "unread" {
-			p.unread = []node.Gap{{What: "a config", Why: "permission denied"}}
+			p.unread = []unreadPart{{What: "a config", Why: "permission denied"}}
 			continue
 		}
 		key, values, _ := strings.Cut(pair, "=")
@@ -30,7 +29,12 @@ func nodeOf(description string) Node {
 		p.now.set(key, now, now != "?")
 		p.next.set(key, next, next != "?")
 	}
-	return Node{Name: description, Profile: p}
+	// Every case goes through JSON, as the plugin's profiles do.
+	p.now.set("node.os", "any", true)
+	p.next.set("node.os", "any", true)
+	received := new(Profile)
+	text, err := json.Marshal(p)
+	return Node{Name: description, Profile: received, Err: errors.Join(err, json.Unmarshal(text, received))}
 }
 
 func compareAll(descriptions ...string) report.Comparison {

@@ -1,170 +1,98 @@
 package compare
 
 import (
-	"strconv"
+	"encoding/json"
+	"fmt"
 	"strings"
 	"unique"
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
-	"github.com/cgdoctor/cgdoctor/internal/config/kubelet"
-	"github.com/cgdoctor/cgdoctor/internal/node"
-	"github.com/cgdoctor/cgdoctor/internal/rules"
 )
-
-// noFinding is the value of a finding that does not stand.
-const noFinding = "none"
 
 // Profile is all that is compared of one node. It holds on to nothing of the
 // node itself, and shares its strings with other profiles, so a fleet's stay small.
+// As JSON, it goes from a node to the kubectl plugin.
 type Profile struct {
 	now, next facts
-	unread    []node.Gap
+	unread    []unreadPart
 }
 
-type text = unique.Handle[string]
+type unreadPart struct {
+	What string `json:"what"`
+	Why  string `json:"why"`
+}
 
-// facts holds values by dotted key. The zero value of a text is unknown. A key
+// value is a known value. Values that mean the same, as "1024Mi" and "1Gi" do, have the same Meaning.
+type value struct {
+	Text    string `json:"text"`
+	Meaning string `json:"meaning"`
+}
+
+// facts holds values by dotted key. The zero handle is an unknown value. A key
 // that is not held is empty, unless a key above it is unknown.
-type facts map[text]text
+type facts map[unique.Handle[string]]unique.Handle[value]
 
-func (f facts) set(key, value string, known bool) {
-	var held text
-	if known {
-		held = unique.Make(value)
+// put takes nil for an unknown value.
+func (f facts) put(key string, v *value) {
+	var held unique.Handle[value]
+	if v != nil {
+		held = unique.Make(*v)
 	}
 	f[unique.Make(key)] = held
 }
 
-// setIfRead takes the empty string for unknown.
-func (f facts) setIfRead(key, value string) { f.set(key, value, value != "") }
-
-func (f facts) setSetting(key string, setting node.Setting[string]) {
-	value, known := setting.Get()
-	f.set(key, value, known)
-}
-
-func (f facts) get(key string) *string {
+// get returns nil for an unknown value.
+func (f facts) get(key string) *value {
 	for above := key; ; {
-		value, held := f[unique.Make(above)]
+		held, isHeld := f[unique.Make(above)]
 		switch dot := strings.LastIndexByte(above, '.'); {
-		case held && value == (text{}):
+		case isHeld && held == (unique.Handle[value]{}):
 			return nil
-		case held && above == key:
-			return new(value.Value())
-		case held, dot < 0:
-			return new("")
+		case isHeld && above == key:
+			return new(held.Value())
+		case isHeld, dot < 0:
+			return &value{}
 		default:
 			above = above[:dot]
 		}
 	}
 }
 
-// ProfileOf reduces a judged node. Only with all does it keep what is expected
-// to differ between any two nodes.
-func ProfileOf(n *node.Node, judgement rules.Judgement, all bool) *Profile {
-	p := &Profile{now: facts{}, next: facts{}}
-	k, r, nextRuntime := n.Kubelet, n.Runtime, n.Runtime
-	if n.NextRuntime != nil {
-		nextRuntime = *n.NextRuntime
-	}
-	p.unread = unreadOf(k.Next, nextRuntime, judgement)
-	shared := func(key string) bool { return all || !kubelet.PerNode(key) }
-	p.now.addProgram("kubelet", k.Current.Settings.Loaded(k.Program), shared, k.Version, k.Driver)
-	p.next.addProgram("kubelet", k.Next.Settings, shared, k.NextVersion, k.NextDriver)
-	p.now.addProgram("runtime", runningSettings(r), shared, r.Version, r.Driver)
-	p.next.addProgram("runtime", nextRuntime.Next.Settings(), shared, nextRuntime.NextVersion, nextRuntime.NextDriver)
-	p.now.setIfRead("runtime.name", string(r.Name))
-	p.next.setIfRead("runtime.name", string(nextRuntime.Name))
-
-	// These have no value at the next start, and so the same in both.
-	for _, f := range []facts{p.now, p.next} {
-		f.addMachine(n, all)
-		f.addFindings(judgement)
-	}
-	return p
+type profileJSON struct {
+	SchemaVersion int               `json:"schemaVersion"`
+	Now           map[string]*value `json:"now"`
+	Next          map[string]*value `json:"next"`
+	Unread        []unreadPart      `json:"unread"`
 }
 
-// unreadOf returns the gaps behind which a difference could hide.
-func unreadOf(config node.KubeletConfig, runtime node.Runtime, judgement rules.Judgement) []node.Gap {
-	var unread []node.Gap
-	for _, gap := range judgement.Gaps {
-		if gap.Blocking {
-			unread = append(unread, gap)
+// MarshalJSON writes unknown values as null.
+func (p *Profile) MarshalJSON() ([]byte, error) {
+	valuesOf := func(f facts) map[string]*value {
+		values := map[string]*value{}
+		for key := range f {
+			values[key.Value()] = f.get(key.Value())
 		}
+		return values
 	}
-	if len(unread) > 0 {
-		return unread
-	}
-	// A config that an archive lacks leaves the verdict alone, but it was not compared either.
-	if !config.FailSwapOn.Known() {
-		unread = append(unread, node.Gap{What: "the kubelet's configuration", Why: config.FailSwapOn.Note})
-	}
-	if runtime.Found && !runtime.NextDriver.Known() {
-		unread = append(unread, node.Gap{What: "the runtime's configuration", Why: runtime.NextDriver.Note})
-	}
-	return unread
+	return json.Marshal(profileJSON{report.SchemaVersion, valuesOf(p.now), valuesOf(p.next), p.unread})
 }
 
-// runningSettings prefers the handlers that the runtime reported to those in its files.
-func runningSettings(r node.Runtime) node.Settings {
-	settings := r.Current.Settings().Loaded(r.Program)
-	if len(r.Handlers) == 0 {
-		return settings
+// UnmarshalJSON refuses JSON that is not a profile, as that would be like any other such.
+func (p *Profile) UnmarshalJSON(text []byte) error {
+	var decoded profileJSON
+	if err := json.Unmarshal(text, &decoded); err != nil {
+		return err
 	}
-	for key, setting := range (node.RuntimeConfig{Handlers: r.Handlers}).Settings() {
-		if strings.HasPrefix(key, "handlers.") {
-			settings[key] = setting
+	if decoded.SchemaVersion != report.SchemaVersion || len(decoded.Now) == 0 {
+		return fmt.Errorf("it is not a profile of schemaVersion %d", report.SchemaVersion)
+	}
+	factsOf := func(values map[string]*value) facts {
+		f := make(facts, len(values))
+		for key, v := range values {
+			f.put(key, v)
 		}
+		return f
 	}
-	return settings
-}
-
-func (f facts) addProgram(
-	name string, settings node.Settings, keep func(key string) bool,
-	version node.Version, driver node.Setting[node.Driver],
-) {
-	if len(settings) == 0 {
-		f.set(name, "", false)
-	}
-	for key, setting := range settings {
-		if keep(key) {
-			f.setSetting(name+"."+key, setting)
-		}
-	}
-	f.setIfRead(name+".version", version.String())
-	f.setSetting(name+".cgroupDriver", driver.Shown()) // the one in effect, which the files may not give
-}
-
-func (f facts) addMachine(n *node.Node, all bool) {
-	system := n.System
-	f.setIfRead("node.kernel", n.Identity.Kernel)
-	f.setIfRead("node.os", n.Identity.OS)
-	f.set("node.distribution", n.Distribution, true)
-	f.setIfRead("cgroup.mode", string(system.Mode))
-	f.set("cgroup.podRoot", n.PodRoot, system.Mode != "")
-	f.set("swap.on", strconv.FormatBool(system.Swap.On()), system.Swap.Known)
-	f.set("kubelet.running", strconv.FormatBool(n.Kubelet.Up()), true)
-	f.set("runtime.running", strconv.FormatBool(n.Runtime.Up()), n.Runtime.Found)
-	if all {
-		f.setIfRead("node.hostname", system.Hostname)
-		f.set("node.pods", strconv.Itoa(len(n.Tree.Pods)), system.Mode != "")
-	}
-}
-
-// addFindings gives each kind its worst severity. Subjects are left out: most are pods.
-func (f facts) addFindings(judgement rules.Judgement) {
-	for _, kind := range rules.Kinds() {
-		undecided := judgement.Undecided(rules.Key{ID: kind.ID, Subject: rules.NodeSubject})
-		f.set("finding."+string(kind.ID), noFinding, !undecided)
-	}
-	for _, consequence := range judgement.Explained { // as in a report, its cause stands for it
-		f.set("finding."+string(consequence.ID), noFinding, true)
-	}
-	worst := map[rules.ID]report.Severity{}
-	for _, finding := range judgement.Findings {
-		if severity, seen := worst[finding.ID]; !seen || rules.Milder(severity, finding.Severity) {
-			worst[finding.ID] = finding.Severity
-			f.set("finding."+string(finding.ID), string(finding.Severity), true)
-		}
-	}
+	*p = Profile{now: factsOf(decoded.Now), next: factsOf(decoded.Next), unread: decoded.Unread}
+	return nil
 }
