@@ -12,3 +12,11 @@ type BundleSummary struct {
 	// Differences lists where the bundle's report differs from the node's.
 	Differences []string `json:"differences"`
 }
+
+// ExitStatus is 0, or 1 if the bundle's report differs from the node's.
+func (s BundleSummary) ExitStatus() int {
+	if len(s.Differences) > 0 {
+		return 1
+	}
+	return 0
+}
