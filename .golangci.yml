@@ -90,6 +90,7 @@ linters:
             - github.com/cgdoctor/cgdoctor/internal/rules
             - github.com/cgdoctor/cgdoctor/internal/lifecycle
             - github.com/cgdoctor/cgdoctor/internal/output
+            - github.com/cgdoctor/cgdoctor/internal/since
         pipeline:
           files: ["**/internal/fix/**", "**/internal/bundle/**", "**/internal/target/**", "!**/supporttest/**", "!$test"]
           list-mode: lax
@@ -114,6 +115,39 @@ linters:
           files: ["**/internal/daemon/**", "!$test"]
           deny:
             - pkg: github.com/cgdoctor/cgdoctor/internal/cli
+        # It must compile for macOS and Windows, so it uses nothing that reads a node.
+        plugin:
+          files: ["**/internal/cluster/plugin/**", "!$test"]
+          list-mode: lax
+          deny: *others
+          allow:
+            - github.com/cgdoctor/cgdoctor/internal/buildinfo
+            - github.com/cgdoctor/cgdoctor/internal/output/compare
+            - github.com/cgdoctor/cgdoctor/internal/output/printable
+            - github.com/cgdoctor/cgdoctor/internal/output/render
+            - github.com/cgdoctor/cgdoctor/internal/since
+        # It knows the node only through the daemon's socket.
+        publisher:
+          files: ["**/internal/cluster/publisher/**", "!$test"]
+          list-mode: lax
+          deny: *others
+          allow:
+            - github.com/cgdoctor/cgdoctor/internal/buildinfo
+            - github.com/cgdoctor/cgdoctor/internal/output/printable
+        # Only the plugin and the publisher talk to the API server.
+        api-server:
+          files:
+            - "$all"
+            - "!$test"
+            - "!**/internal/cluster/**"
+            - "!**/cmd/kubectl-cgdoctor/**"
+            - "!**/cmd/cgdoctor-publisher/**"
+            - "!**/lab/**"
+          deny:
+            - pkg: k8s.io/api/
+            - pkg: k8s.io/apimachinery
+            - pkg: k8s.io/cli-runtime
+            - pkg: k8s.io/client-go
 formatters:
   enable: [gofmt]
 issues:

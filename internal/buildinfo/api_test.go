@@ -176,6 +176,15 @@ func TestTheClientLinksLittle(t *testing.T) {
 	}
 }
 
+// All of cgdoctor ends up resident on every node, and it never talks to the API server.
+func TestCgdoctorLinksNoClientOfTheAPIServer(t *testing.T) {
+	for _, linked := range goList(t, "-deps", "./cmd/cgdoctor") {
+		if strings.HasPrefix(linked, "k8s.io/") && !strings.HasPrefix(linked, "k8s.io/cri-api/") {
+			t.Errorf("cgdoctor links %s", linked)
+		}
+	}
+}
+
 // Whoever imports a library must have the Go that go.mod names.
 func TestNoNewerGoThanTheDependenciesNeed(t *testing.T) {
 	const format = `{{with .Module}}{{if not .Main}}go{{.GoVersion}}{{end}}{{end}}`
