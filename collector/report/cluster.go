@@ -65,6 +65,13 @@ type NodeCondition struct {
 	Published time.Time `json:"published,omitzero"`
 }
 
+// ClusterComparison is the output of "kubectl cgdoctor diff".
+type ClusterComparison struct {
+	Comparison
+	// Unanswered says more about the nodes that are Unreadable.
+	Unanswered []ClusterNode `json:"unanswered"`
+}
+
 // ClusterTimeline is what happened to a pod on each node that it ran on: the output of "kubectl cgdoctor why".
 type ClusterTimeline struct {
 	SchemaVersion int `json:"schemaVersion"`

@@ -27,7 +27,8 @@ func failureOf(err error) failure {
 	if refusal, ok := errors.AsType[*httpstream.UpgradeFailureError](err); ok {
 		err = refusal.Cause
 	}
-	if apierrors.IsForbidden(err) {
+	// Of a refused SPDY upgrade, client-go keeps only the message.
+	if apierrors.IsForbidden(err) || strings.Contains(err.Error(), " is forbidden: ") {
 		return failure{reason: "forbidden", detail: err.Error()}
 	}
 	return failure{reason: "its pod cannot be reached", detail: err.Error()}

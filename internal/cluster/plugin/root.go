@@ -64,6 +64,6 @@ and bundle need the right to exec in them, which amounts to root on the nodes.`,
 	})
 	global := &globalFlags{kube: genericclioptions.NewConfigFlags(true), format: textFormat}
 	global.addTo(root.PersistentFlags())
-	root.AddCommand(statusCommand(global), whyCommand(global), checkCommand(global))
+	root.AddCommand(statusCommand(global), whyCommand(global), checkCommand(global), diffCommand(global), bundleCommand(global))
 	return root
 }

@@ -56,6 +56,14 @@ func ClusterReports(c report.Cluster, style Style) string {
 	return p.String()
 }
 
+// ClusterComparison leads with the outliers, and ends with the nodes that gave no answer.
+func ClusterComparison(c report.ClusterComparison, style Style) string {
+	p := &page{style: style}
+	p.WriteString(Comparison(c.Comparison, style))
+	p.unansweredNodes(c.Unanswered)
+	return p.String()
+}
+
 // ClusterTimeline gives each node's timeline, under its name.
 func ClusterTimeline(t report.ClusterTimeline, style Style) string {
 	p := &page{style: style}
