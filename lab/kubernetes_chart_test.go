@@ -151,10 +151,10 @@ func (c helmCluster) waitForConditions(t *testing.T, want string) {
 	guest.Eventually(t, "the conditions "+want, func() error {
 		text := c.Try(t, script).Stdout
 		got, err := conditionStatuses(text)
-		if err != nil || got != want {
-			return fmt.Errorf("they are %q (%v) in %s", got, err, text)
+		if err == nil && got != want {
+			return fmt.Errorf("they are %q in %s", got, text)
 		}
-		return nil
+		return err
 	})
 }
 
