@@ -45,6 +45,7 @@ func TestChart(t *testing.T) {
 		s.expectCleanUninstall(t)
 	})
 	t.Run("value sets", s.testValueSets)
+	t.Run("the conditions' cleanup", s.testCleanupHook)
 	t.Run("bad values", s.testBadValues)
 	t.Run("the read-only role", s.testReaderRole)
 }
@@ -148,6 +149,19 @@ func checkOverrides(t *testing.T, daemonSet appsv1.DaemonSet) {
 	expectEqual(t, "the service account", pod.ServiceAccountName, "node-tools")
 	expectMentions(t, "the image", pod.Containers[0].Image, "registry.example/tools/cgdoctor:v1.2.3@sha256:0")
 	expectMentions(t, "the flags", strings.Join(pod.Containers[0].Args, " "), "--expect=/etc/cgdoctor/expect.yaml --no-ebpf --ignore=")
+}
+
+func (s chartServer) testCleanupHook(t *testing.T) {
+	s.install(t, "--set=publisher.enabled=true")
+	defer s.expectCleanUninstall(t)
+	expectMentions(t, "the hooks with a publisher", s.helm(t, "get", "hooks", "cgdoctor"), "helm.sh/hook: post-delete")
+	upgrade := func() (hooks string) {
+		s.helm(t, "upgrade", "cgdoctor", artifact.InCheckout(t, chartPath), "--no-hooks", "--set=publisher.enabled=false")
+		return s.helm(t, "get", "hooks", "cgdoctor")
+	}
+	expectMentions(t, "the hooks as it is turned off", upgrade(), "helm.sh/hook: post-upgrade")
+	// By then the conditions may be node-problem-detector's.
+	expectEqual(t, "the hooks of the next upgrade", upgrade(), "")
 }
 
 func (s chartServer) testBadValues(t *testing.T) {
