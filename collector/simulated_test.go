@@ -144,3 +144,19 @@ func (s *simulated) expectEvents(id report.FindingID, want string) {
 		s.Errorf("%s was %q, want %q", id, got, want)
 	}
 }
+
+func TestEachPollScansThePodsOnce(t *testing.T) {
+	simulate(t, "pod shop/web", WatchOptions{PollInterval: 10 * time.Second}, func(s *simulated) {
+		scans := 0
+		s.loop.do(s.Context(), func() {
+			s.loop.scanner.OnScan = func() {
+				scans++
+				s.loop.onScan()
+			}
+		})
+		s.pass(30 * time.Second)
+		if scans != 3 {
+			s.Errorf("three polls scanned the pods %d times", scans)
+		}
+	})
+}

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/cgdoctor/cgdoctor/cgroupfs"
 	"github.com/cgdoctor/cgdoctor/collector/report"
 	"github.com/cgdoctor/cgdoctor/internal/facts/kernel"
 	"github.com/cgdoctor/cgdoctor/internal/facts/usage"
@@ -94,7 +95,9 @@ var All = []Fact{
 			return func(c *Scanner) bool {
 				c.parts.System = system
 				c.parts.hierarchyErr = err
-				c.mounts = mounts
+				if !haveSameMounts(c.mounts, mounts) {
+					c.mounts = mounts
+				}
 				return readSwap(c)
 			}
 		}),
@@ -239,6 +242,14 @@ var All = []Fact{
 			return ofPods(func(p *Parts) *node.Freezes { return &p.Usage.Freezes }, new(usage.FreezeReader).Read)
 		},
 	},
+}
+
+// haveSameMounts leaves aside through which view of the files each was read. A new hierarchy costs a scan of every pod.
+func haveSameMounts(a, b *cgroupfs.Hierarchy) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Mode == b.Mode && reflect.DeepEqual(a.Main, b.Main) && reflect.DeepEqual(a.V1, b.V1)
 }
 
 func readSwap(c *Scanner) bool {
