@@ -8,6 +8,8 @@ import (
 	"runtime/metrics"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -55,10 +57,19 @@ func lockMemory() {
 	}
 }
 
-// staySmall keeps the machine's size and settings from adding to the daemon's memory.
+const timerSlack = 2 * time.Millisecond
+
+// staySmall keeps the machine's size and settings from adding to the daemon's memory and CPU time.
 func staySmall() {
 	// The kernel would fill the gaps of a heap that has shrunk, to make huge pages of it.
 	_ = unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0) // the daemon works without it
+	// While any goroutine runs, Go's monitor thread wakes every 20 µs, which took a fifth of a poll's CPU
+	// time. Slack delays only timers, and no wake-up by an event. It is not set in a build with cgo.
+	_, _, _ = syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, uintptr(timerSlack.Nanoseconds()), 0)
+	// What lasts is spread among the garbage of a scan, and keeps those pages. So a lower peak is a smaller heap.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 	// Go holds memory and threads for each CPU that it may use. With fewer than
 	// four, an alert waits for a poll's goroutines to be preempted.
 	if os.Getenv("GOMAXPROCS") == "" {
