@@ -22,7 +22,11 @@ func (h *Hierarchy) Folder(cgroup, controller string) (string, error) {
 	if !ok {
 		return "", fmt.Errorf("%w %q", ErrNoController, controller)
 	}
-	return path.Join(mount.Point, path.Clean("/"+cgroup)), nil
+	if !path.IsAbs(cgroup) {
+		cgroup = "/" + cgroup
+	}
+	// A scan asks for thousands of clean paths, and path.Join would copy each twice.
+	return path.Clean(mount.Point + path.Clean(cgroup)), nil
 }
 
 func (h *Hierarchy) mountOf(controller string) (Mount, bool) {

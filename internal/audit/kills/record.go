@@ -11,6 +11,7 @@ import (
 	"github.com/cgdoctor/cgdoctor/cgroupfs"
 	"github.com/cgdoctor/cgdoctor/collector/report"
 	"github.com/cgdoctor/cgdoctor/internal/audit"
+	"github.com/cgdoctor/cgdoctor/internal/config/unitfile"
 	"github.com/cgdoctor/cgdoctor/internal/facts/counters"
 	"github.com/cgdoctor/cgdoctor/internal/facts/usage"
 	"github.com/cgdoctor/cgdoctor/internal/node"
@@ -102,7 +103,7 @@ func (r *Recorder) describeSignal(view audit.View, made *record, victim bpf.Vict
 	default:
 		made.Signal = "SIGKILL"
 	}
-	if signs := usage.ReadSigns(r.input(view)); signs.Unused < view.Node.Usage.Memory.Total/lowMemoryShare {
+	if usage.UnusedMemory(r.Files) < view.Node.Usage.Memory.Total/lowMemoryShare {
 		r.addMemory(view, made, made.Cgroup, made.UsedBytes)
 		r.addGrowth(view, made, "/", view.Node.Usage.Memory.Total)
 	}
@@ -127,22 +128,20 @@ func (r *Recorder) describeLimit(view audit.View, made *record, cgroup string, c
 	r.addLimitSource(view, made)
 }
 
-// addMemory splits up what a cgroup used at the kill. Its tmpfs and cache outlast
-// the victim, so the rest of that figure was anonymous, however late they are read.
+// addMemory splits up what a cgroup used at the kill.
 func (r *Recorder) addMemory(view audit.View, made *record, cgroup string, used node.Bytes) {
-	reader := counters.NewReader(r.Files, view.Hierarchy)
-	use, err := reader.MemoryUse(cgroup)
-	if pod := view.Node.Tree.Find(made.owner.PodCgroup); err != nil && pod != nil && !hasOtherApps(pod, made.owner.ContainerID) {
-		cgroup = pod.Cgroup // it takes over what a removed container has left
-		use, err = reader.MemoryUse(cgroup)
-	}
-	if err != nil || !used.Known() {
+	bytes, isKnown := used.Get()
+	if !isKnown {
 		return
 	}
-	kernel := reader.KernelMemory(cgroup)
-	use.Used = used.Or(0)
-	use.Anonymous = node.Less(use.Used, use.File+kernel)
-	made.Memory = usage.WithVolumes(r.Files, use, made.owner.PodUID)
+	reader := counters.NewReader(r.Files, view.Hierarchy)
+	use, err := reader.MemoryUseAtKill(cgroup, bytes)
+	if pod := view.Node.Tree.Find(made.owner.PodCgroup); err != nil && pod != nil && !hasOtherApps(pod, made.owner.ContainerID) {
+		use, err = reader.MemoryUseAtKill(pod.Cgroup, bytes) // it takes over what a removed container has left
+	}
+	if err == nil {
+		made.Memory = usage.WithVolumes(r.Files, use, made.owner.PodUID)
+	}
 }
 
 func hasOtherApps(pod *node.Pod, id string) bool {
@@ -161,7 +160,7 @@ func (r *Recorder) addGrowth(view audit.View, made *record, below string, capaci
 func (r *Recorder) addLimitSource(view audit.View, made *record) {
 	limit := made.Limit
 	if _, isOfPods := view.Hierarchy.Identify(limit.Cgroup); !isOfPods {
-		made.context.LimitAt = usage.UnitLimit(r.Files.Untraced(), limit.Cgroup, usage.MemoryMaxKeys...)
+		made.context.LimitAt = usage.UnitLimit(r.Files.Untraced(), limit.Cgroup, unitfile.MemoryMaxKeys...)
 	}
 	limit.SetBy = made.context.SetBy(&made.Kill)
 	file := counters.NewReader(r.Files, view.Hierarchy).PathOf(limit.Cgroup, counters.MemoryLimit)

@@ -19,6 +19,10 @@ func (r Reader) MemoryUse(cgroup string) (node.MemoryUse, error) {
 	if err != nil {
 		return node.MemoryUse{}, err
 	}
+	return r.memoryUse(cgroup, stat)
+}
+
+func (r Reader) memoryUse(cgroup string, stat Table) (node.MemoryUse, error) {
 	keys := statKeys[r.version]
 	use := node.MemoryUse{
 		Anonymous: stat.Get(keys.anonymous).Or(0), File: stat.Get(keys.file).Or(0), Tmpfs: stat.Get(keys.prefix + "shmem").Or(0),
@@ -36,13 +40,25 @@ func (r Reader) MemoryUse(cgroup string) (node.MemoryUse, error) {
 	return use, err
 }
 
-// KernelMemory is the kernel's own count of what it holds for a cgroup, or 0. While a
+// MemoryUseAtKill splits up what a cgroup used as one of its processes was killed. Its tmpfs, cache and
+// kernel memory outlast the victim, so the rest of that figure was anonymous, however late they are read.
+func (r Reader) MemoryUseAtKill(cgroup string, used uint64) (node.MemoryUse, error) {
+	stat, err := r.Table(cgroup, "memory.stat")
+	if err != nil {
+		return node.MemoryUse{}, err
+	}
+	use, err := r.memoryUse(cgroup, stat)
+	use.Used = used
+	use.Anonymous = node.Less(used, use.File+r.kernelMemory(cgroup, stat))
+	return use, err
+}
+
+// kernelMemory is the kernel's own count of what it holds for a cgroup, or 0. While a
 // process exits, MemoryUse takes for the kernel's the pages that are about to be freed.
-func (r Reader) KernelMemory(cgroup string) (bytes uint64) {
+func (r Reader) kernelMemory(cgroup string, stat Table) (bytes uint64) {
 	if r.version == v1 {
 		return r.Keyed(r.Path(cgroup, "memory.kmem.usage_in_bytes"), "").Or(0)
 	}
-	stat, _ := r.Table(cgroup, "memory.stat")
 	for _, key := range []string{"slab", "kernel_stack", "pagetables", "percpu", "vmalloc"} {
 		bytes += stat.Get(key).Or(0)
 	}

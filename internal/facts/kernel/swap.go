@@ -69,6 +69,9 @@ func UnescapeOctal(field string) string {
 // Meminfo returns one figure of /proc/meminfo, such as "MemTotal".
 func Meminfo(meminfo, key string) node.Bytes {
 	for line := range strings.Lines(meminfo) {
+		if !strings.HasPrefix(line, key) {
+			continue
+		}
 		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == key+":" {
 			if kib, err := strconv.ParseUint(fields[1], 10, 54); err == nil {
 				return node.Measured(kib << 10)

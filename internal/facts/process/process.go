@@ -64,9 +64,14 @@ func (p *Process) parseStat(content []byte) bool {
 	if open < 0 || closing < open {
 		return false
 	}
-	fields := strings.Fields(string(content[closing+1:]))
-	if len(fields) < 20 {
-		return false
+	var fields [20]string // a scan reads every process, and has no use for the other thirty
+	count := 0
+	for field := range strings.FieldsSeq(string(content[closing+1:])) {
+		fields[count] = field
+		count++
+		if count == len(fields) {
+			break
+		}
 	}
 	parent, parentErr := strconv.Atoi(fields[1])
 	ticks, ticksErr := strconv.ParseUint(fields[19], 10, 39)

@@ -47,19 +47,6 @@ func (r reading) servicesIn(parent string, services []node.Group) []node.Group {
 
 // UnitLimit returns the line of a unit's files that sets a limit on its cgroup, or the zero Place. Each key is a name for that limit.
 func UnitLimit(files *host.Files, cgroup string, keys ...string) node.Place {
-	unit := path.Base(cgroup)
-	section, isUnit := map[string]string{".service": "Service", ".slice": "Slice", ".scope": "Scope"}[path.Ext(unit)]
-	if !isUnit {
-		return node.Place{}
-	}
-	for _, key := range keys {
-		// The line only adds to what is said of the limit.
-		if values, _ := unitfile.Values(files, unit, section, key); len(values) > 0 {
-			return values[len(values)-1].Place
-		}
-	}
-	return node.Place{}
+	limit, _ := unitfile.Limit(files, path.Base(cgroup), keys...) // the line only adds to what is said of the limit
+	return limit.Place
 }
-
-// MemoryMaxKeys are systemd's names for a unit's memory limit.
-var MemoryMaxKeys = []string{"MemoryMax", "MemoryLimit"}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cgdoctor/cgdoctor/cgroupfs"
 	"github.com/cgdoctor/cgdoctor/collector/report"
+	"github.com/cgdoctor/cgdoctor/internal/config/unitfile"
 	"github.com/cgdoctor/cgdoctor/internal/facts/counters"
 	"github.com/cgdoctor/cgdoctor/internal/node"
 )
@@ -270,7 +271,7 @@ func (h *hitSearch) killsAbove(cgroup string) {
 		hit.Used = node.Measured(use.Unreclaimable())
 	}
 	if hit.HoldsPods = cgroup == "/" || h.holdsPods(cgroup); !hit.HoldsPods {
-		hit.SetAt = UnitLimit(h.files, cgroup, MemoryMaxKeys...)
+		hit.SetAt = UnitLimit(h.files, cgroup, unitfile.MemoryMaxKeys...)
 	}
 	if isFinite(hit.Limit) {
 		h.hits.All = append(h.hits.All, hit)

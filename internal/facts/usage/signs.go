@@ -7,6 +7,7 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/facts/counters"
 	"github.com/cgdoctor/cgdoctor/internal/facts/kernel"
 	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/source/host"
 )
 
 // Signs say which of the node's figures are worth reading. No event tells when those
@@ -23,7 +24,7 @@ func ReadSigns(in Input) Signs {
 	content, _ := r.files.ReadKernelFile("/proc/meminfo")
 	meminfo := string(content)
 	figure := func(key string) uint64 { return kernel.Meminfo(meminfo, key).Or(0) }
-	signs := Signs{Unused: figure("MemAvailable") + figure("SwapFree")}
+	signs := Signs{Unused: unusedIn(meminfo)}
 
 	// Both of the kubelet's signals lie above this, less the reservations.
 	floor := figure("MemFree") + figure("Inactive(file)")
@@ -47,4 +48,14 @@ func ReadSigns(in Input) Signs {
 		signs.CPUWaits = !r.isCalm(ofPods)
 	}
 	return signs
+}
+
+// UnusedMemory reads Signs.Unused alone. It is 0 if that cannot be read.
+func UnusedMemory(files *host.Files) uint64 {
+	meminfo, _ := files.ReadKernelFile("/proc/meminfo")
+	return unusedIn(string(meminfo))
+}
+
+func unusedIn(meminfo string) uint64 {
+	return kernel.Meminfo(meminfo, "MemAvailable").Or(0) + kernel.Meminfo(meminfo, "SwapFree").Or(0)
 }

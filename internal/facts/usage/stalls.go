@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/cgdoctor/cgdoctor/cgroupfs"
+	"github.com/cgdoctor/cgdoctor/internal/config/unitfile"
 	"github.com/cgdoctor/cgdoctor/internal/facts/counters"
 	"github.com/cgdoctor/cgdoctor/internal/node"
 )
@@ -88,7 +89,7 @@ func (s *stallSearch) faultsPerSecond(cgroup string, started time.Duration) uint
 // isAtLimit fills in a cgroup's limit, if that is nearly used up.
 func (s *stallSearch) isAtLimit(cgroup string, stall *node.MemoryStall) bool {
 	figure := counters.MemoryLimit
-	keys := MemoryMaxKeys
+	keys := unitfile.MemoryMaxKeys
 	limit, err := s.counters.Read(cgroup, figure)
 	s.failed(err)
 	high, err := s.counters.Read(cgroup, counters.MemoryHigh)

@@ -82,7 +82,7 @@ func (d disk) read(name string, limit int64) ([]byte, error) {
 	located := string(d) + name
 	// This machine's kernel files are safe to open unseen, and a scan reads thousands.
 	if d == "" && limit == MaxKernelBytes && madeByKernel(name) {
-		if content, err := readUpTo(located, limit); len(content) > 0 || err != nil {
+		if content, err := readUpTo(located, limit, hasShortLines(name)); len(content) > 0 || err != nil {
 			return content, err
 		}
 	}
@@ -101,13 +101,19 @@ func (d disk) read(name string, limit int64) ([]byte, error) {
 	case stat.Size > limit:
 		return nil, tooLarge(limit)
 	}
-	return readUpTo(located, limit)
+	return readUpTo(located, limit, hasShortLines(name))
+}
+
+// hasShortLines reports whether a file of the kernel's has no line that fills half a page.
+func hasShortLines(name string) bool {
+	isOfProcess := strings.HasSuffix(name, "/stat") && path.Dir(path.Dir(name)) == "/proc"
+	return isOfProcess || strings.HasPrefix(name, "/sys/fs/cgroup/")
 }
 
 func tooLarge(limit int64) error { return fmt.Errorf("%w (over %d KiB)", ErrTooLarge, limit>>10) }
 
 // readUpTo does without os.Open, whose poller costs more system calls than the read itself.
-func readUpTo(located string, limit int64) ([]byte, error) {
+func readUpTo(located string, limit int64, hasShortLines bool) ([]byte, error) {
 	fd, err := unix.Open(located, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
 	if err != nil {
 		return nil, err
@@ -122,7 +128,7 @@ func readUpTo(located string, limit int64) ([]byte, error) {
 			return nil, err
 		case n == 0:
 			return content, nil
-		case n < len(chunk)/2 && strings.HasPrefix(located, "/sys/fs/cgroup/"):
+		case n < len(chunk)/2 && hasShortLines:
 			// The kernel fills a page with as many of these short lines as it has, so a second call would give nothing.
 			return append(content, chunk[:n]...), nil
 		default:

@@ -42,6 +42,7 @@ var (
 type Files struct {
 	root    string // "" for this machine
 	dump    bool   // the files are a copy, which may be partial
+	live    bool   // they are a running kernel's
 	top     string // set by Within
 	store   store
 	overlay map[string][]byte
@@ -76,7 +77,8 @@ func Open(root string) (*Files, error) {
 	}
 	root = strings.TrimSuffix(absolute, "/")
 	files := &Files{root: root, store: disk(root)}
-	files.dump = files.Rooted() && !files.Live()
+	files.live = files.hasProc()
+	files.dump = files.Rooted() && !files.live
 	return files.WithTimeout(defaultTimeout), nil
 }
 
@@ -84,7 +86,9 @@ func Open(root string) (*Files, error) {
 func (f *Files) Rooted() bool { return f.root != "" }
 
 // Live reports whether the files belong to a running kernel, not to a dump.
-func (f *Files) Live() bool {
+func (f *Files) Live() bool { return f.live }
+
+func (f *Files) hasProc() bool {
 	var filesystem unix.Statfs_t
 	proc, err := f.Untraced().Locate("/proc")
 	return err == nil && unix.Statfs(proc, &filesystem) == nil && filesystem.Type == unix.PROC_SUPER_MAGIC

@@ -75,5 +75,5 @@ func readBelow(root, name string, limit int64) ([]byte, error) {
 	case stat.Size == 0: // as are the container's own /proc files, some of which a read drains
 		return []byte{}, nil
 	}
-	return readUpTo("/proc/self/fd/"+strconv.Itoa(fd), limit)
+	return readUpTo("/proc/self/fd/"+strconv.Itoa(fd), limit, false)
 }
