@@ -4,6 +4,8 @@ package lab
 
 import (
 	"fmt"
+	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -65,7 +67,9 @@ func startSimulatedCluster(t *testing.T) *simulatedCluster {
 			kubelettest.Forward(w, r, port, healthy)
 		}
 	})
-	kubelet := httptest.NewTLSServer(routes)
+	kubelet := httptest.NewUnstartedServer(routes)
+	kubelet.Config.ErrorLog = log.New(io.Discard, "", 0) // it would log each request that is given up
+	kubelet.StartTLS()
 	t.Cleanup(kubelet.Close)
 	c.kubeletPort = kubelet.Listener.Addr().(*net.TCPAddr).Port
 	return c

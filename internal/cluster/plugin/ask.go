@@ -4,21 +4,15 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"sync"
 	"time"
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
 )
 
-const (
-	// slots is how many nodes are asked at once, not counting slow ones.
-	slots = 64
-	// After slowAfter a node gives its slot to the next, and is still waited for.
-	// So hung nodes time out side by side, and do not hold up the rest.
-	slowAfter = 500 * time.Millisecond
-	// maxAnswerBytes bounds what is read from one node.
-	maxAnswerBytes = 64 << 20
-)
+// maxAnswerBytes bounds what is read from one node.
+const maxAnswerBytes = 64 << 20
 
 // answer has a node's value, or else noAnswer.
 type answer[T any] struct {
@@ -36,15 +30,30 @@ func askAll[T any](ctx context.Context, c *cluster, nodes []node, ask question[T
 	progress.add(0)
 	defer progress.erase()
 
-	taken := make(chan struct{}, slots)
+	pace := newPacer()
 	var asking sync.WaitGroup
-	for i, n := range nodes {
-		taken <- struct{}{}
-		freeSlot := sync.OnceFunc(func() { <-taken })
+	// Nodes that hang together, as those of one pool, have names that sort together. In order, they could take every slot.
+	for _, i := range rand.Perm(len(nodes)) {
+		n := nodes[i]
+		if n.unreachable != nil {
+			answers[i].noAnswer = n.noAnswer(n.unreachable)
+			progress.add(1)
+			continue
+		}
+		turn := pace.begin()
+		if ctx.Err() != nil {
+			pace.giveUp(turn)
+			break
+		}
 		asking.Go(func() {
-			defer freeSlot()
-			defer time.AfterFunc(slowAfter, freeSlot).Stop()
-			answers[i] = askOne(ctx, n, c.timeout, ask)
+			value, err := askWithin(ctx, c.timeout, n.pod, ask)
+			if err != nil {
+				pace.giveUp(turn)
+				answers[i].noAnswer = n.noAnswer(err)
+			} else {
+				pace.answered(turn)
+				answers[i].value = value
+			}
 			progress.add(1)
 		})
 	}
@@ -52,29 +61,30 @@ func askAll[T any](ctx context.Context, c *cluster, nodes []node, ask question[T
 	return answers, context.Cause(ctx)
 }
 
-func askOne[T any](ctx context.Context, n node, timeout time.Duration, ask question[T]) answer[T] {
-	if n.unreachable != nil {
-		return answer[T]{noAnswer: n.noAnswer(n.unreachable)}
-	}
+// askWithin does not wait for the question to notice the timeout: client-go ignores its context during a protocol upgrade.
+func askWithin[T any](ctx context.Context, timeout time.Duration, pod string, ask question[T]) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	deadline, _ := ctx.Deadline()
-	// client-go does not end a protocol upgrade when its context ends, so the question has a goroutine of its own.
-	answered := make(chan answer[T], 1)
-	go func() {
-		value, err := ask(ctx, n.pod)
-		if err == nil {
-			answered <- answer[T]{value: value}
-		} else if time.Now().Before(deadline) { // after it, any error is a result of the timeout
-			answered <- answer[T]{noAnswer: n.noAnswer(err)}
-		}
-	}()
-	select {
-	case a := <-answered:
-		return a
-	case <-ctx.Done():
-		return answer[T]{noAnswer: n.noAnswer(failure{reason: fmt.Sprintf("timed out after %s", timeout)})}
+	type result struct {
+		value T
+		err   error
 	}
+	returned := make(chan result, 1)
+	go func() {
+		value, err := ask(ctx, pod)
+		returned <- result{value, err}
+	}()
+	var r result
+	select {
+	case r = <-returned:
+	case <-ctx.Done():
+		r.err = ctx.Err()
+	}
+	// The connection has the same deadline, and may be the first to fail.
+	if deadline, _ := ctx.Deadline(); r.err != nil && !time.Now().Before(deadline) {
+		r.err = failure{reason: fmt.Sprintf("timed out after %s", timeout)}
+	}
+	return r.value, r.err
 }
 
 // counter shows on one line how many nodes are done.

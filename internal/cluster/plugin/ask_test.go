@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -37,7 +38,7 @@ func TestHungNodesTimeOutSideBySide(t *testing.T) {
 			return true, nil
 		})
 		must(t, err)
-		if last, total := time.Duration(lastAnswer.Load()), time.Since(start); last > 2*time.Second || total > timeout+slowAfter {
+		if last, total := time.Duration(lastAnswer.Load()), time.Since(start); last > 1500*time.Millisecond || total > timeout+last {
 			t.Errorf("the last answer came after %s, and the end after %s", last, total)
 		}
 		for i, a := range answers {
@@ -48,6 +49,28 @@ func TestHungNodesTimeOutSideBySide(t *testing.T) {
 		if want := "\rasked 1000 of 1000 nodes\r\x1b[K"; !strings.HasSuffix(progress.String(), want) {
 			t.Errorf("the progress does not end with %q", want)
 		}
+	})
+}
+
+func TestASlowAPIServerIsNotOverrun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// It shares its time among all requests, and has enough for 20 a second.
+		const steps, step = 5, 10 * time.Millisecond
+		processor := make(chan struct{}, 1)
+		c := &cluster{timeout: 10 * time.Second, progress: io.Discard}
+		answers, err := askAll(t.Context(), c, make([]node, 1000), func(ctx context.Context, _ string) (bool, error) {
+			for range steps {
+				processor <- struct{}{}
+				time.Sleep(step)
+				<-processor
+			}
+			return true, ctx.Err()
+		})
+		must(t, err)
+		if late := slices.DeleteFunc(answers, func(a answer[bool]) bool { return a.value }); len(late) > 0 {
+			t.Errorf("%d nodes have no answer: %+v", len(late), late[0].noAnswer)
+		}
+		time.Sleep(time.Hour) // for the requests that were given up
 	})
 }
 
