@@ -29,39 +29,51 @@ const (
 // statusSamples holds the seconds and the peak resident bytes of some runs.
 type statusSamples struct{ seconds, bytes []float64 }
 
-// TestBenchCluster measures "kubectl cgdoctor status" as a cluster grows tenfold, with
-// and without a tenth of its nodes hung. It fails only where it cannot measure.
+// benchCluster is a cluster with its samples.
+type benchCluster struct {
+	*simulatedCluster
+	answering, hung statusSamples
+}
+
+// TestBenchCluster measures "kubectl cgdoctor status" on a cluster and on one ten times
+// its size, with and without a tenth of the nodes hung. It fails only where it cannot measure.
 func TestBenchCluster(t *testing.T) {
-	small, rounds := 100, 5
+	nodes, rounds := 100, 5
 	if chosenBenchSize() == smokeBench {
-		small, rounds = 40, 2
+		nodes, rounds = 40, 2
 	}
 	program := artifact.GoProgram(t, "cmd/kubectl-cgdoctor")
-	c := startSimulatedCluster(t)
-
-	answering, hung := map[int]*statusSamples{}, map[int]*statusSamples{}
-	large := 10 * small
-	for _, nodes := range []int{small, large} {
-		c.growTo(t, nodes)
-		answering[nodes], hung[nodes] = new(statusSamples), new(statusSamples)
-		for range rounds {
+	small := &benchCluster{simulatedCluster: startSimulatedCluster(t)}
+	large := &benchCluster{simulatedCluster: startSimulatedCluster(t)}
+	small.growTo(t, nodes)
+	large.growTo(t, 10*nodes)
+	for range rounds {
+		for _, c := range []*benchCluster{small, large} {
 			c.hanging.Store(false)
-			c.measureStatus(t, program, answering[nodes])
+			c.measureStatus(t, program, &c.answering)
 			c.hanging.Store(true)
-			c.measureStatus(t, program, hung[nodes])
+			c.measureStatus(t, program, &c.hung)
 		}
-		with, without := ratio.Median(hung[nodes].seconds), ratio.Median(answering[nodes].seconds)
-		added := (with - without) / statusTimeout.Seconds()
-		t.Logf("%d nodes | %.2f s, and %.2f s with a tenth hung | they add %.3f timeouts | at most 1 | %s",
-			nodes, without, with, added, verdictOn(added, 1))
-		peak := slices.Max(slices.Concat(answering[nodes].bytes, hung[nodes].bytes))
-		t.Logf("%d nodes | peak memory %s | at most %s | %s", nodes, inMebibytes(peak), inMebibytes(maxStatusBytes), verdictOn(peak, maxStatusBytes))
 	}
-	for state, samples := range map[string]map[int]*statusSamples{"all answering": answering, "a tenth hung": hung} {
-		growth := ratio.Comparison{Subject: samples[large].seconds, Peer: samples[small].seconds, By: ratio.Median}
-		t.Logf("%d nodes over %d, %s | ratio %s | spread %.1f%% | at most %d | %s",
-			large, small, state, ratioText(growth.Ratio()), 100*(growth.Spread()-1), maxStatusGrowth, growth.Against(maxStatusGrowth))
-	}
+	small.logCosts(t)
+	large.logCosts(t)
+	logGrowth(t, "all answering", small.answering, large.answering)
+	logGrowth(t, "a tenth hung", small.hung, large.hung)
+}
+
+func (c *benchCluster) logCosts(t *testing.T) {
+	with, without := ratio.Median(c.hung.seconds), ratio.Median(c.answering.seconds)
+	added := (with - without) / statusTimeout.Seconds()
+	t.Logf("%d nodes | %.2f s, and %.2f s with a tenth hung | they add %.3f timeouts | at most 1 | %s",
+		c.nodes, without, with, added, verdictOn(added, 1))
+	peak := slices.Max(slices.Concat(c.answering.bytes, c.hung.bytes))
+	t.Logf("%d nodes | peak memory %s | at most %s | %s", c.nodes, inMebibytes(peak), inMebibytes(maxStatusBytes), verdictOn(peak, maxStatusBytes))
+}
+
+func logGrowth(t *testing.T, state string, small, large statusSamples) {
+	growth := ratio.Comparison{Subject: large.seconds, Peer: small.seconds, By: ratio.Median}
+	t.Logf("ten times the nodes, %s | ratio %s | spread %.1f%% | at most %d | %s",
+		state, ratioText(growth.Ratio()), 100*(growth.Spread()-1), maxStatusGrowth, growth.Against(maxStatusGrowth))
 }
 
 func verdictOn(value, limit float64) ratio.Verdict {
