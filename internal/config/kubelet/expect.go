@@ -1,7 +1,6 @@
 package kubelet
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -35,11 +34,7 @@ func (x *Expectation) Proposing(values map[string]string) *Expectation {
 // ParseExpectation reads YAML or JSON, in which apiVersion and kind are optional, or the kubelet's
 // part of another tool's file. It refuses a key that no kubelet has, which could never be met.
 func ParseExpectation(name string, content []byte) (*Expectation, error) {
-	file, problem := parseDocument(name, content)
-	if problem != nil {
-		return nil, errors.New(problem.String())
-	}
-	d, err := kubeletPart(file)
+	d, err := kubeletPart(name, content)
 	if err != nil {
 		return nil, err
 	}
@@ -105,10 +100,16 @@ func (r *resolver) compare(x *Expectation) []node.Expected {
 	if x.document == nil {
 		return all
 	}
+	winners := map[string]entry{}
+	for _, e := range x.document.entries {
+		if e.repeatedAt == 0 {
+			winners[e.path] = e
+		}
+	}
 	for _, e := range x.document.entries {
 		f, isSetting := r.fieldAt(e.path, false)
 		want, _ := expectedValue(f, e)
-		if !isSetting || e.repeatedAt != 0 || want == nil || f.HasEntries() {
+		if !isSetting || e != winners[e.path] || want == nil || f.HasEntries() {
 			continue
 		}
 		if f.zeroAsDefault(&writing{value: want}).value == nil {

@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,21 +11,34 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/config/yamlsize"
 )
 
-// partPaths lead to the kubelet's settings inside other tools' files. Each step goes through every item of a list.
+const nodeadmPath = "spec.kubelet.config"
+
+// partPaths lead to the kubelet's settings inside other tools' files. Each step goes through every item of
+// a list, and into YAML that is written as a string.
 var partPaths = []string{
-	"kubeletconfig",                        // the kubelet's /configz
-	"data.kubelet",                         // kubeadm's ConfigMap, as text
-	"nodeGroups.kubeletExtraConfig",        // eksctl
-	"managedNodeGroups.kubeletExtraConfig", // eksctl
-	"spec.kubelet.config",                  // nodeadm
-	"spec.kubeletConfig",                   // OpenShift
-	"items.spec.kubeletConfig",             // OpenShift, as "oc get" lists them
-	"machine.kubelet.extraConfig",          // Talos
-	"spec.workerProfiles.values",           // k0s
+	"kubeletconfig",                                             // the kubelet's /configz
+	"data.kubelet",                                              // kubeadm's ConfigMap, as text
+	"nodeGroups.kubeletExtraConfig",                             // eksctl
+	"managedNodeGroups.kubeletExtraConfig",                      // eksctl
+	"nodeGroups.overrideBootstrapCommand." + nodeadmPath,        // eksctl
+	"managedNodeGroups.overrideBootstrapCommand." + nodeadmPath, // eksctl
+	nodeadmPath,
+	"spec.kubeletConfig",          // OpenShift
+	"items.spec.kubeletConfig",    // OpenShift, as "oc get" lists them
+	"objects.spec.kubeletConfig",  // OpenShift, in a Template
+	"machine.kubelet.extraConfig", // Talos
+	"spec.workerProfiles.values",  // k0s
 }
 
 // kubeletPart returns the one place in a file that holds the kubelet's settings.
-func kubeletPart(file *document) (*document, error) {
+func kubeletPart(name string, content []byte) (*document, error) {
+	if parts := multipartOf(content); parts != nil {
+		return userDataPart(name, content, parts)
+	}
+	file, problem := parseDocument(name, content)
+	if problem != nil {
+		return nil, errors.New(problem.String())
+	}
 	if !yamlsize.Fits(&yaml.Node{Content: file.roots}) {
 		return nil, fmt.Errorf("%s: %s", file.path, yamlsize.TooLarge)
 	}
@@ -75,6 +89,9 @@ func descend(root *yaml.Node, path string) []*yaml.Node {
 	for key := range strings.SplitSeq(path, ".") {
 		var below []*yaml.Node
 		for _, n := range level {
+			if n.Kind == yaml.ScalarNode {
+				n = embedded(n)
+			}
 			items := []*yaml.Node{n}
 			if n.Kind == yaml.SequenceNode {
 				items = n.Content

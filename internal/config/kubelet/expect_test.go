@@ -1,6 +1,7 @@
 package kubelet_test
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -76,12 +77,15 @@ func TestASecretIsComparedButNotShown(t *testing.T) {
 
 func TestABadExpectationIsRefused(t *testing.T) {
 	for content, says := range map[string]string{
-		"":                                    "/wanted: the file is empty",
-		"maxPods: [":                          "not valid YAML",
-		"maxPod: 5":                           "/wanted:1: the kubelet has no such key: it is spelled maxPods",
-		"port: 1\nnodeGroups: [a]":            "/wanted:2: KubeletConfiguration has no key nodeGroups",
-		"extra: {kubeReserved: {}}":           "/wanted:1: it is indented under another key",
-		"kind: ClusterConfig":                 "holds no setting of the kubelet",
+		"":                          "/wanted: the file is empty",
+		"maxPods: [":                "not valid YAML",
+		"maxPod: 5":                 "/wanted:1: the kubelet has no such key: it is spelled maxPods",
+		"port: 1\nnodeGroups: [a]":  "/wanted:2: KubeletConfiguration has no key nodeGroups",
+		"extra: {kubeReserved: {}}": "/wanted:1: it is indented under another key",
+		"kind: ClusterConfig":       "holds no setting of the kubelet",
+		userData():                  "no part of it has spec.kubelet.config",
+		userData("["):               "/wanted:12: this part is not valid YAML",
+		strings.TrimSuffix(userData("{maxPods: 5}"), "--//--\n"): "check its boundary lines",
 		"maxPods: many":                       "maxPods must be a number",
 		"port: 1\n---\nmaxPods: 5":            "/wanted:3: these settings differ from those at line 1",
 		"maxPods:":                            "/wanted:1: maxPods has no value",
@@ -91,6 +95,30 @@ func TestABadExpectationIsRefused(t *testing.T) {
 		if _, err := kubelet.ParseExpectation("/wanted", []byte(content)); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%q: got %v, want %s", content, err, says)
 		}
+	}
+}
+
+// userData has a script, and then a NodeConfig for each of the kubelet's configs.
+func userData(configs ...string) string {
+	text := "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"//\"\n\n--//\nContent-Type: text/x-shellscript\n\n#!/bin/sh\necho a: b: c\n"
+	for _, config := range configs {
+		text += "--//\nContent-Type: application/node.eks.aws\n\n---\nspec: {kubelet: {config: " + config + "}}\n"
+	}
+	return text + "--//--\n"
+}
+
+func TestNodeConfigsOfUserDataAreMerged(t *testing.T) {
+	x, err := kubelet.ParseExpectation("/wanted", []byte(userData(
+		"{kubeReserved: {cpu: 1m, memory: 1Mi}, clusterDNS: [a, b]}", "{kubeReserved: {cpu: 2m}, clusterDNS: [c]}")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := map[string]string{}
+	for _, e := range (setup{minor: 34, expect: x}).resolve(t).Expected {
+		got[e.Key] += e.Value
+	}
+	if want := (map[string]string{"kubeReserved.cpu": "2m", "kubeReserved.memory": "1Mi", "clusterDNS": "[c]"}); !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
@@ -104,7 +132,12 @@ func TestTheKubeletsPartOfAnotherToolsFile(t *testing.T) {
 		"ConfigMap": {"kind: ConfigMap\ndata:\n  kubelet: |\n    kind: KubeletConfiguration\n    maxPods: 58\n", 5},
 		"eksctl":    {"kind: ClusterConfig\nnodeGroups:\n- name: a\n- kubeletExtraConfig: {maxPods: 58}\n- kubeletExtraConfig: {maxPods: 58}\n", 4},
 		"nodeadm":   {"---\nkind: NodeConfig\nspec:\n  kubelet:\n    config:\n      maxPods: 58\n", 6},
-		"OpenShift": {"kind: KubeletConfig\nspec:\n  kubeletConfig:\n    maxPods: 58\n", 4},
+		"eksctl with nodeadm": {"kind: ClusterConfig\nmanagedNodeGroups:\n- overrideBootstrapCommand: |\n    #!/bin/sh\n    true\n" +
+			"- overrideBootstrapCommand: |\n    spec:\n      kubelet: {config: {maxPods: 58}}\n", 8},
+		"user data":              {userData("{maxPods: 9, logging: {format: text}}", "{maxPods: 58, logging: {verbosity: 0}}"), 18},
+		"user data from Windows": {strings.ReplaceAll(userData("{maxPods: 58}"), "\n", "\r\n"), 13},
+		"OpenShift's Template":   {"kind: Template\nobjects:\n- spec:\n    kubeletConfig: {maxPods: 58}\n", 4},
+		"OpenShift":              {"kind: KubeletConfig\nspec:\n  kubeletConfig:\n    maxPods: 58\n", 4},
 	} {
 		x, err := kubelet.ParseExpectation("/wanted", []byte(test.content))
 		if err != nil {
