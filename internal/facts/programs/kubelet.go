@@ -109,6 +109,9 @@ func (c *collection) resolveKubelet(
 	if s.overlay != nil {
 		files = files.WithOverlay(s.overlay)
 	}
+	if c.options.Archive.HidesKubelet && len(s.Args) > 0 { // its unit is a stand-in, which no fix may name
+		s.Args = slices.Concat(node.Words(s.Args[0].Text), s.Args[1:])
+	}
 	config := resolveFor(c, resolution[node.KubeletConfig]{
 		releases: c.likelyKubelets(files, s, version), reconcile: (*node.KubeletConfig).KeepAgreed,
 		resolve: func(v node.Version) node.KubeletConfig {
