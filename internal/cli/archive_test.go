@@ -32,6 +32,7 @@ func TestSupportArchives(t *testing.T) {
 		"EKS whose kubelet refuses its config": {
 			"eks", []string{"/usr/bin/kubelet --config", "/usr/bin/less --config", "574Mi", "20Gi"}, report.Critical, "critical reserved-exceeds-capacity",
 		},
+		"EKS with a protected sysctl changed":               {"eks", []string{"kernel.panic = 10", "kernel.panic = 5"}, report.Warning, "warning config-invalid"},
 		"EKS with the defaults that containerd 2.0.4 dumps": {"eks", []string{"1.7.22", "2.0.4", "SystemdCgroup = true", ""}, report.Unknown, ""},
 		"AKS with swap, and its settings in a file": {
 			"aks", []string{"SwapTotal:             0", "SwapTotal: 1536000", "--max-pods=110", "--v=2"}, report.Unknown, "",

@@ -18,7 +18,7 @@ var eks = kind{
 	mark: "system/ps.txt",
 	keeps: strings.Fields(`kubelet/kubelet_service.txt kubelet/config.json* kubelet/kubelet-config.json kernel/uname.txt
 		containerd/containerd-config.txt containerd/containerd-version.txt docker/docker-info.txt
-		system/ps.txt system/top.txt system/pkglist.txt storage/mounts.txt storage/fstab.txt`),
+		system/ps.txt system/top.txt system/pkglist.txt storage/mounts.txt storage/fstab.txt sysctls/sysctl_all.txt`),
 	logs: []string{"kubelet/kubelet.log"},
 	load: loadEKS,
 }
@@ -56,6 +56,7 @@ func loadEKS(b *builder) {
 	}
 	b.addLastError("kubelet.service")
 	b.addMounts(b.text("storage/mounts.txt"))
+	b.addSysctls(b.text("sysctls/sysctl_all.txt"))
 	b.addTotals(b.text("system/top.txt"))
 	b.addPackages(b.text("system/pkglist.txt"))
 	b.versions["containerd"] = cmp.Or(versionAfter("Version:", b.text("containerd/containerd-version.txt")), b.versions["containerd"])

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -130,4 +131,19 @@ func FuzzPackings(f *testing.F) {
 			t.Error("an archive of no kind was read")
 		}
 	})
+}
+
+// The library reads a 7z's list of members, which is at the end, before it looks at that list's checksum.
+func TestDamagedListOfA7z(t *testing.T) {
+	const listBytes = 30
+	whole := contentOf(t, repacked(t, "read/lzma2.7z")[0])
+	for place := len(whole) - listBytes; place < len(whole); place++ {
+		for _, value := range []byte{0xf8, 0xfc, 0xff} { // each starts a very large number
+			damaged := slices.Clone(whole)
+			damaged[place] = value
+			if _, err := openContent(t, damaged); err == nil && whole[place] != value {
+				t.Errorf("%#x at %d is not noticed", value, place)
+			}
+		}
+	}
 }

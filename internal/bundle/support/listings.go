@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/cgdoctor/cgdoctor/internal/config/containerd"
+	"github.com/cgdoctor/cgdoctor/internal/facts/kernel"
 	"github.com/cgdoctor/cgdoctor/internal/node"
 	"github.com/cgdoctor/cgdoctor/internal/source/ask"
 	"github.com/cgdoctor/cgdoctor/internal/source/host"
@@ -69,6 +70,16 @@ func (b *builder) addTotals(listing string) {
 		b.write("/proc/swaps", "Filename\n")
 	} else {
 		b.write("/proc/swaps", "Filename\n(unnamed) file %d 0 0\n", swap)
+	}
+}
+
+// kubeletSysctl matches the lines of "sysctl --all" that protectKernelDefaults is about.
+var kubeletSysctl = regexp.MustCompile(
+	`(?m)^(vm\.(?:overcommit_memory|panic_on_oom)|kernel\.(?:panic|panic_on_oops|keys\.root_max(?:keys|bytes))) = (-?\d{1,20})$`)
+
+func (b *builder) addSysctls(listing string) {
+	for _, match := range kubeletSysctl.FindAllStringSubmatch(listing, 100) {
+		b.write(kernel.SysctlPath(match[1]), "%s\n", match[2])
 	}
 }
 
