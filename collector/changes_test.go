@@ -70,7 +70,7 @@ func TestAFindingNamesTheOneChangeThatRaisedIt(t *testing.T) {
 	if deleted := f.change(); deleted.Action != report.Deleted || !slices.Contains(deleted.Raised, report.DriverMismatch) {
 		t.Errorf("got %+v", deleted)
 	}
-	if other := f.change(); fmt.Sprint(other.Settings) != "[maxPods: none -> 20]" || len(other.Raised) > 0 {
+	if other := f.change(); fmt.Sprint(other.Settings) != "[maxPods: not set -> 20]" || len(other.Raised) > 0 {
 		t.Errorf("got %+v", other)
 	}
 }

@@ -84,7 +84,7 @@ func TestCausesThatHurt(t *testing.T) {
 		if text := w.daemon.Report(t).FindingsOf("limit-not-enforced")[0].Text(); !strings.Contains(text, "tuner.service") {
 			t.Errorf("the writer is not named in %s", text)
 		}
-		w.Run(t, "cgdoctor who shop/web/app | grep 'enforced: memory max.*asked for: memory 64 MiB'; cgdoctor bundle /run/node.tar.gz")
+		w.Run(t, "cgdoctor who shop/web/app | tr -s ' \\n' ' ' | grep 'enforced: memory max.*asked for: memory 64 MiB'; cgdoctor bundle /run/node.tar.gz")
 		w.WriteControl(t, file, "67108864")
 		w.daemon.WaitAlert(t, w.since, "limit-not-enforced", doctor.Cleared)
 	})

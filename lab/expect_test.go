@@ -142,9 +142,7 @@ func (w watch) expectBPF(t *testing.T, n *node.Node, denied bool) {
 	if source.Working || source.Why == "" || source.Fallback == "" {
 		t.Fatalf("want eBPF off, with a reason and a stand-in, got %+v", source)
 	}
-	// The text report wraps its lines.
-	text := strings.Join(strings.Fields(n.Try(t, "cgdoctor status").Stdout), " ")
-	expectMentions(t, "the text of status", text, source.Fallback)
+	expectMentions(t, "the text of status", n.Try(t, "cgdoctor status").Stdout, source.Fallback)
 }
 
 func expectEqual[T comparable](t *testing.T, what string, got, want T) {
@@ -156,8 +154,9 @@ func expectEqual[T comparable](t *testing.T, what string, got, want T) {
 
 func expectMentions(t *testing.T, what, text string, phrases ...string) {
 	t.Helper()
+	unwrapped := strings.Join(strings.Fields(text), " ") // text output may break a phrase across lines
 	for _, phrase := range phrases {
-		if !strings.Contains(text, phrase) {
+		if !strings.Contains(text, phrase) && !strings.Contains(unwrapped, phrase) {
 			t.Errorf("%s does not mention %q:\n%s", what, phrase, text)
 		}
 	}

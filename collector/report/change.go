@@ -65,7 +65,7 @@ type SettingChange struct {
 }
 
 func (s SettingChange) String() string {
-	return s.Key + ": " + cmp.Or(s.Old, "none") + " -> " + cmp.Or(s.New, "none")
+	return s.Key + ": " + cmp.Or(s.Old, "not set") + " -> " + cmp.Or(s.New, "not set")
 }
 
 // Actor is a process as the kernel saw it at the moment of a write. The process

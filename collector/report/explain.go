@@ -4,6 +4,18 @@ package report
 type Topics struct {
 	Settings []string    `json:"settings"`
 	Findings []FindingID `json:"findings"`
+	// Symptoms are words such as "oom". The text of an error can be explained too.
+	Symptoms []string `json:"symptoms"`
+}
+
+// Diagnosis lists the findings that can cause a symptom: the output of "cgdoctor explain ERROR".
+type Diagnosis struct {
+	// Symptoms are the words and the texts of errors that were recognized.
+	Symptoms []string `json:"symptoms"`
+	// IsKill is set if "cgdoctor why" has a record of each occurrence.
+	IsKill bool `json:"isKill"`
+	// Findings has the likeliest first.
+	Findings []FindingKind `json:"findings"`
 }
 
 // FindingKind describes one kind of finding: the output of "cgdoctor explain FINDING".

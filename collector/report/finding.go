@@ -26,7 +26,11 @@ type Finding struct {
 	// Evidence lines read "label: text".
 	Evidence []string `json:"evidence"`
 	Fix      []string `json:"fix"`
-	Ignored  bool     `json:"ignored,omitempty"`
+	// Steps are Fix with each command apart from its text. Only a warning or critical finding has them.
+	Steps []FixStep `json:"steps,omitempty"`
+	// FixSummary gives the actions in one sentence. It is set where they are long, or where "cgdoctor fix" has a patch.
+	FixSummary string `json:"fixSummary,omitempty"`
+	Ignored    bool   `json:"ignored,omitempty"`
 	// BlocksStart is set when a start of the kubelet would fail, or would make things worse.
 	BlocksStart bool `json:"blocksStart,omitempty"`
 	// Pod, Cgroup and Unit say where to look, where they apply.

@@ -136,14 +136,14 @@ func TestEachWriterGetsTheChangeThatItMade(t *testing.T) {
 		},
 		"removed, and put back by another": {
 			func(b *bench) { b.remove("a1"); b.see(); b.write("b1", config, "maxPods: 1") },
-			[]string{"deleted [maxPods: 1 -> none] a1", "created [maxPods: none -> 1] b1"},
+			[]string{"deleted [maxPods: 1 -> not set] a1", "created [maxPods: not set -> 1] b1"},
 		},
 		"a new drop-in, and a file that nothing reads": {
 			func(b *bench) {
 				b.write("a1", "/etc/k/d/a.yaml", "maxPods: 2")
 				b.write("b1", "/etc/k/d/a.tmp", "maxPods: 3")
 			},
-			[]string{"created [maxPods: none -> 2] a1"},
+			[]string{"created [maxPods: not set -> 2] a1"},
 		},
 		"a link above it is swapped": {
 			func(b *bench) { b.must(os.Remove(b.root + "/data/now")); b.write("a1", "/data/now", "-> v2") },
@@ -154,7 +154,7 @@ func TestEachWriterGetsTheChangeThatItMade(t *testing.T) {
 				b.record.FolderMade("/etc/new", *actor("a1"))
 				b.must(hosttest.Write(b.root, "/etc/new/a.yaml", "maxPods: 2"))
 			},
-			[]string{"created [maxPods: none -> 2] /etc/new"},
+			[]string{"created [maxPods: not set -> 2] /etc/new"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -187,20 +187,20 @@ func TestAChangeShowsNoSecret(t *testing.T) {
 
 func TestTheValuesThatMatterAreShown(t *testing.T) {
 	for _, test := range []struct{ name, before, after, want string }{
-		{"/d/daemon.json", `{"exec-opts": ["native.cgroupdriver=systemd"]}`, "{}", "exec-opts: native.cgroupdriver=systemd -> none"},
+		{"/d/daemon.json", `{"exec-opts": ["native.cgroupdriver=systemd"]}`, "{}", "exec-opts: native.cgroupdriver=systemd -> not set"},
 		{"/k/config.yaml", "kubeReserved: {memory: 1Gi, cpu: 1}", "kubeReserved: {memory: 1024Mi, cpu: 2}", "kubeReserved.cpu: 1 -> 2"},
 		{"/k/config.yaml", "imageGCHighThresholdPercent: 85", "imageGCHighThresholdPercent: 70", "imageGCHighThresholdPercent: 85 -> 70"},
 		{"/etc/default/kubelet", "A=--image-gc-high-threshold=85", "A=--image-gc-high-threshold=70", "--image-gc-high-threshold: 85 -> 70"},
-		{"/etc/default/kubelet", "A=--kube-reserved=cpu=1,memory=1Gi", "A=", "--kube-reserved: cpu=1,memory=1Gi -> none"},
-		{"/k/config.yaml", "evictionHard: {memory.available: 5%}", "featureGates: {NodeSwap: true}", "evictionHard.memory.available: 5% -> none featureGates.NodeSwap: none -> true"},
-		{"/c/config.toml", "disabled_plugins = []", "disabled_plugins = ['cri']", "disabled_plugins: none -> cri"},
-		{"/etc/fstab", "/swap.img none swap sw 0 0", "", "swap: /swap.img sw -> none"},
-		{"/etc/crio/crio.conf.d/a", "", "[crio.runtime]\ncgroup_manager = 'cgroupfs'", "crio.runtime.cgroup_manager: none -> cgroupfs"},
-		{"/etc/rancher/k3s/config.yaml", "", "kubelet-arg: [max-pods=20]", "kubelet-arg: none -> max-pods=20"},
+		{"/etc/default/kubelet", "A=--kube-reserved=cpu=1,memory=1Gi", "A=", "--kube-reserved: cpu=1,memory=1Gi -> not set"},
+		{"/k/config.yaml", "evictionHard: {memory.available: 5%}", "featureGates: {NodeSwap: true}", "evictionHard.memory.available: 5% -> not set featureGates.NodeSwap: not set -> true"},
+		{"/c/config.toml", "disabled_plugins = []", "disabled_plugins = ['cri']", "disabled_plugins: not set -> cri"},
+		{"/etc/fstab", "/swap.img none swap sw 0 0", "", "swap: /swap.img sw -> not set"},
+		{"/etc/crio/crio.conf.d/a", "", "[crio.runtime]\ncgroup_manager = 'cgroupfs'", "crio.runtime.cgroup_manager: not set -> cgroupfs"},
+		{"/etc/rancher/k3s/config.yaml", "", "kubelet-arg: [max-pods=20]", "kubelet-arg: not set -> max-pods=20"},
 		{"/etc/default/kubelet", "ARGS=--max-pods=58", "ARGS=--max-pods 110", "--max-pods: 58 -> 110"},
 		{
 			"/c/config.toml", "", "[plugins.\"io.containerd.grpc.v1.cri\".containerd.runtimes.runc.options]\nSystemdCgroup = true",
-			"plugins.io.containerd.grpc.v1.cri.containerd.runtimes.runc.options.SystemdCgroup: none -> true",
+			"plugins.io.containerd.grpc.v1.cri.containerd.runtimes.runc.options.SystemdCgroup: not set -> true",
 		},
 	} {
 		change, _ := compare(test.name, content{exists: true, data: []byte(test.before)}, content{exists: true, data: []byte(test.after)})

@@ -21,7 +21,8 @@ const standardOutput = "-"
 
 func bundleCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "bundle FILE", Short: "Write the node's evidence, without secrets, to a .tar.gz", Args: cobra.ExactArgs(1),
+		Use: "bundle FILE", Short: "Write the node's evidence, without secrets, to a .tar.gz",
+		Args: needs(cobra.ExactArgs(1), "one file to write", "node.tar.gz"),
 		Long: `Write the node's evidence to a new .tar.gz. Every word is masked that is not
 known to be harmless. On any machine, --root FILE reads it back to the same
 report. With - as FILE, the bundle goes to standard output, and the summary to

@@ -42,9 +42,10 @@ var rewritten = report.Change{
 
 func TestChangesSaysWhatWhoAndWhatCameOfIt(t *testing.T) {
 	const want = `2026-03-02 08:14:02  /etc/containerd/config.toml written
-                     plugins.cri.runc.options.SystemdCgroup: true -> none
-                     oom_score: none -> 1
-                     by s\x1b[2Jed (pid 2211), from /opt/gpu-prep.sh, in gpu-prep.service
+                     plugins.cri.runc.options.SystemdCgroup: true -> not set
+                     oom_score: not set -> 1
+                     by s\x1b[2Jed (pid 2211), from /opt/gpu-prep.sh, in
+                     gpu-prep.service
                      raised driver-mismatch
 `
 	got := cgdoctor(t, "changes", "--socket", recordOf(t, rewritten))
@@ -58,7 +59,7 @@ func TestExplainAndFixUseTheDaemonsRecord(t *testing.T) {
 	flag := report.Change{Kind: report.FileChange, Path: "/etc/default/kubelet", Settings: []report.SettingChange{{Key: "--max-pods", New: "7"}}}
 	key := report.Change{Kind: report.FileChange, Path: "/k.yaml", Settings: []report.SettingChange{{Key: "maxPods", New: "8"}}}
 	socket := recordOf(t, rewritten, flag, key)
-	if got := run("explain", "maxPods", "--socket", socket).stdout; !strings.Contains(got, "none -> 7") || !strings.Contains(got, "none -> 8") {
+	if got := run("explain", "maxPods", "--socket", socket).stdout; !strings.Contains(got, "not set -> 7") || !strings.Contains(got, "not set -> 8") {
 		t.Errorf("explain maxPods gives:\n%s", got)
 	}
 	if got := run("explain", "cgroupDriver", "--socket", socket).stdout; !strings.Contains(got, "gpu-prep.service") || strings.Contains(got, "oom_score") {
@@ -68,7 +69,7 @@ func TestExplainAndFixUseTheDaemonsRecord(t *testing.T) {
 		t.Errorf("explain failSwapOn gives:\n%s", got)
 	}
 	const step = "gpu-prep.service (/opt/gpu-prep.sh) rewrites /etc/containerd/config.toml: change it there"
-	if got := run("fix", "--socket", socket).stderr; !strings.Contains(got, step) {
+	if got := run("fix", "--socket", socket).stderr; !mentions(got, step) {
 		t.Errorf("fix gives:\n%s", got)
 	}
 }

@@ -12,7 +12,7 @@ and 2 when there is no verdict.`
 func checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "check", Short: "Inspect the node once and report", Args: noArguments,
-		Long: "Inspect the node once and report. It needs no daemon, kubelet, API server or network.\n\n" + exitStatusHelp,
+		Long: "Inspect the node once and report. It needs no daemon, kubelet, API server\nor network.\n\n" + exitStatusHelp,
 		Example: `  sudo cgdoctor check
   cgdoctor check --root /host -o json
   sudo cgdoctor check --brief --fail-on critical
@@ -23,11 +23,14 @@ func checkCommand() *cobra.Command {
 	flags := addTarget(command)
 	flags.addIgnores(command)
 	flags.addExpect(command)
-	flags.addUpgrade(command, "judge the next start as it would be after these changes")
+	flags.addUpgrade(command, "check the next start as it would be after these `CHANGES`, such as kubelet=1.35,cgroup=v2")
 	command.Flags().BoolVar(&flags.options.Image, "image", false,
-		"judge the first boot and join of a disk that is not booted, or of a node that has not joined")
+		"check the first boot and join of a disk that is not booted, or of a node that has not joined")
 
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		if !flags.options.Image { // fix has no such flag
+			presentation.fixCommand = flags.fixCommand()
+		}
 		var r report.Report
 		err := presentation.present(command, "the check could not be run", func() (_ report.Overview, err error) {
 			r, err = flags.check(command)

@@ -33,13 +33,27 @@ func cgdoctor(t *testing.T, args ...string) outcome {
 // reportTime is left out of an outcome, so that two of them can be compared.
 var reportTime = regexp.MustCompile(`(?m)^  "time": ".*",\n`)
 
+// fixPointer matches the command for a node's fix, whose indent depends on the length of the node's path.
+var fixPointer = regexp.MustCompile(` *cgdoctor fix --root \S+`)
+
+const anyFixPointer = "      cgdoctor fix --root NODE"
+
+// mentions also finds a phrase that is wrapped.
+func mentions(text, phrase string) bool {
+	return strings.Contains(text, phrase) || strings.Contains(unwrapped(text), phrase)
+}
+
+func unwrapped(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 // onNode unpacks a node, and returns a way to run commands on it. No output may
-// hold a secret, or the folder that the node is in.
+// hold a secret, or the node's directory other than in the command for its fix.
 func onNode(t *testing.T, n *testnode.Node) func(args ...string) outcome {
 	root := n.Root(t)
 	return func(args ...string) outcome {
 		t.Helper()
 		got := cgdoctor(t, slices.Concat(args[:1], []string{"--root", root}, n.Flags(), args[1:])...)
+		got.stdout = fixPointer.ReplaceAllString(got.stdout, anyFixPointer)
+		got.stderr = fixPointer.ReplaceAllString(got.stderr, anyFixPointer)
 		for _, private := range []string{fixtureSecret, root} {
 			if strings.Contains(got.stdout+got.stderr, private) {
 				t.Errorf("%q shows %q:\n%s%s", args, private, got.stdout, got.stderr)

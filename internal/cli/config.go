@@ -14,7 +14,7 @@ import (
 
 func configCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "config", Short: "List the kubelet's settings, with where each comes from", Args: cobra.NoArgs,
+		Use: "config", Short: "List the kubelet's settings, with where each comes from", Args: noArguments,
 		Long: `List the kubelet's settings that are written in a file or a flag: as the running
 kubelet has them, and as its next start will. It needs neither the kubelet nor
 its /configz. "cgdoctor explain SETTING" says more about one.`,

@@ -64,7 +64,7 @@ func TestExpect(t *testing.T) {
 		{"kubelet-with-many-right-settings", `{"maxPods": 17}`, 1, "58: /var/lib/kubelet/config.yaml:5", "+maxPods: 17"},
 		{"kubelet-map-flag-replaces-the-map", "kubeReserved: {cpu: 250m}", 1, "replaces the whole map", "memory=1Gi,cpu=250m"},
 		{"runtime-decides", "cgroupDriver: systemd", 0, "HEALTHY", ""},
-		{"swap-tolerance-edited-away", "failSwapOn: true", 1, "still runs with failSwapOn false", ""},
+		{"swap-tolerance-edited-away", "failSwapOn: true", 1, "failSwapOn is still false", ""},
 		{"rewritten-unchanged", "maxPods: 110", 0, "whether the running kubelet has the expected settings", ""},
 		{"kubeadm", "maxPod: 58", 2, "it is spelled maxPods", ""},
 	} {
@@ -74,7 +74,7 @@ func TestExpect(t *testing.T) {
 				t.Fatal(err)
 			}
 			run := onNode(t, testnode.Named(t, test.node))
-			if got := run("check", "--expect", file); got.status != test.status || !strings.Contains(got.stdout+got.stderr, test.says) {
+			if got := run("check", "--expect", file); got.status != test.status || !mentions(got.stdout+got.stderr, test.says) {
 				t.Errorf("got %+v, want status %d and %q", got, test.status, test.says)
 			}
 			if test.patch == "" {

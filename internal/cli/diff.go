@@ -20,14 +20,14 @@ import (
 func diffCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "diff NODE NODE...", Short: "Show where nodes differ, outliers first",
-		Long: `Compare the versions, cgroup mode, drivers, swap, settings and findings of nodes.
-A node is anything that --root takes: a bundle, a directory, or / for this machine.
-Nodes that are alike form a group, and the smallest groups come first.
+		Long: `Compare the versions, cgroup mode, drivers, swap, settings and findings of
+nodes. A node is anything that --root takes: a bundle, a directory, or / for
+this machine. Nodes that are alike form a group, and the smallest come first.
 
 The exit status is 0 if they are alike, 1 if not, and 2 if one cannot be read.
-It is also 2 if no difference is found while a part, such as a config, was not read.`,
+It is also 2 if no difference is found, but a file could not be read.`,
 		Example: "  cgdoctor diff good.tar.gz bad.tar.gz\n  cgdoctor diff bundles/*.tar.gz",
-		Args:    cobra.MinimumNArgs(2),
+		Args:    needs(cobra.MinimumNArgs(2), "two or more bundles or directories", "good.tar.gz bad.tar.gz"),
 	}
 	flags := newTargetFlags(command)
 	format := addOutput(command)

@@ -85,7 +85,7 @@ func TestDiffLeadsWithOutliersAndSurvivesABadNode(t *testing.T) {
 	names := strings.NewReplacer(good, "good.tgz", odd, "odd.tgz", broken, "broken.tgz", empty, "empty")
 	rest := strings.Join(strings.Fields(names.Replace(got.stdout)), " ")
 	for _, want := range []string{
-		"DIFFERENT 11 nodes fall into 3 groups", "UNREADABLE /no/such.tgz: ", "UNREADABLE empty: no kubelet",
+		"DIFFERENT 11 nodes fall into 3 groups", "UNREADABLE", "(on /no/such.tgz)", "UNREADABLE no kubelet", "(on empty)",
 		"1 node broken.tgz", "finding.driver-mismatch critical none", "runtime.cgroupDriver cgroupfs systemd",
 		"2 nodes odd.tgz, odd.tgz", "kubelet.failSwapOn false true", "8 nodes good.tgz", "and 2 more",
 	} {

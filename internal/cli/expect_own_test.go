@@ -18,6 +18,7 @@ func TestANodeNeverDiffersFromItsOwnConfig(t *testing.T) {
 		"eks-al2023":                       "/etc/kubernetes/kubelet/config.json",
 		"openshift":                        "/etc/kubernetes/kubelet.conf",
 		"gke":                              "/home/kubernetes/kubelet-config.yaml",
+		"runtime-decides":                  "/var/lib/kubelet/config.yaml",
 	} {
 		n := testnode.Named(t, name)
 		root := n.Root(t)

@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,19 +15,22 @@ import (
 )
 
 func explainCommand() *cobra.Command {
-	all := report.Topics{Settings: explain.Names()}
+	all := report.Topics{Settings: explain.Names(), Symptoms: explain.SymptomWords()}
 	for _, kind := range rules.Kinds() {
 		all.Findings = append(all.Findings, kind.ID)
 	}
 	command := &cobra.Command{
-		Use: "explain [SETTING|FINDING]", Short: "Say where a setting comes from, or what a finding means",
+		Use: "explain [SETTING|FINDING|ERROR]", Short: "Explain a setting, a finding, or an error that you have seen",
 		Long: `For a setting, list every place that sets it, which wins and why, now and at the
-next start. For a finding, say what it means and how to fix it. With neither,
-list both. A setting is any key of the kubelet, with dots for a map's entry, a
-feature gate, or the flag for a key.`,
+next start. A setting is any key of the kubelet, with dots for a map's entry, a
+feature gate, or the flag for a key.
+
+For a finding, say what it means and how to fix it. For an error of the kubelet
+or the runtime, or a symptom such as oom, evicted or 137, list the findings that
+can cause it. With no argument, list all that can be explained.`,
 		Example: "  sudo cgdoctor explain cgroupDriver\n  sudo cgdoctor explain kubeReserved.memory\n" +
-			"  cgdoctor explain driver-mismatch",
-		Args: cobra.MaximumNArgs(1), ValidArgs: slices.Concat(all.Settings, findingNames()),
+			"  cgdoctor explain driver-mismatch\n  cgdoctor explain 'running with swap on is not supported'",
+		Args: cobra.ArbitraryArgs, ValidArgs: slices.Concat(all.Settings, findingNames(), all.Symptoms),
 	}
 	format := addOutput(command)
 	socket := addSocket(command)
@@ -45,18 +48,16 @@ feature gate, or the flag for a key.`,
 				args = append(args, name)
 			}
 		}
-		if len(args) > 1 {
-			return errors.New("explain takes one setting or finding")
-		}
 		if len(args) == 0 {
 			return show(command, format, all, render.Topics)
 		}
-		if kind, ok := rules.Lookup(rules.ID(args[0])); ok {
+		query := strings.Join(args, " ") // an error may be pasted without quotes
+		if kind, ok := rules.Lookup(rules.ID(query)); ok {
 			return show(command, format, view.FindingKind(kind), render.Kind)
 		}
-		describe, ok := explain.Lookup(args[0])
-		if !ok {
-			return fmt.Errorf("%q is neither a setting nor a finding; %s", args[0], explain.Suggest(args[0], command.ValidArgs))
+		describe, ok := explain.Lookup(query)
+		if !ok || explain.IsSymptom(query) {
+			return explainSymptom(command, format, query)
 		}
 		n, err := flags.inspect(command)
 		if err != nil {
@@ -71,4 +72,14 @@ feature gate, or the flag for a key.`,
 		return exitStatus(noVerdict)
 	}
 	return command
+}
+
+func explainSymptom(command *cobra.Command, format *output, query string) error {
+	if diagnosis, found := explain.Diagnose(query); found {
+		return show(command, format, diagnosis, render.Diagnosis)
+	}
+	if len(strings.Fields(query)) > 1 {
+		return usageError{"that is not one setting, one finding or a known error; to look for faults, run on the node", "sudo cgdoctor check"}
+	}
+	return fmt.Errorf("%q is not a setting, a finding or a known error; %s", query, explain.Suggest(query, command.ValidArgs))
 }

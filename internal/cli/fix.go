@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,15 +15,15 @@ import (
 
 func fixCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "fix", Short: "Print a patch that fixes the findings, and the steps that go with it", Args: noArguments,
+		Use: "fix", Short: "Print a patch and the steps that fix the findings", Args: noArguments,
 		Long: `Print a patch on standard output, and the steps to take after it on standard
-error. A patch is offered only if the node, judged again with it, has lost the
-finding and gained none. No step makes a change that failed this test. Do the
-steps in order, and stop at the first that fails. The last lines say how to undo
-the change. Nothing is written or restarted.
+error. cgdoctor checks the node again with the patch, and offers it only if the
+finding is gone and no new one appears. Do the steps in order, and stop at the
+first that fails. The last lines say how to undo the change. Nothing is written
+or restarted.
 
 The exit status is 0 if the node is healthy or the patch and steps make it so,
-1 if a finding is left to a person, and 2 when there is no verdict.`,
+1 if a finding needs a manual fix, and 2 when there is no verdict.`,
 		Example: "  sudo cgdoctor fix >fix.patch\n  sudo " + fix.ApplyCommand + "\n  sudo cgdoctor fix --to driver=systemd",
 	}
 	format := addOutput(command)
@@ -34,8 +35,8 @@ The exit status is 0 if the node is healthy or the patch and steps make it so,
 	for _, migration := range rules.Migrations {
 		to.allowed = append(to.allowed, string(migration))
 	}
-	addChoice(command, to, "to", "", "also plan this migration")
-	flags.addUpgrade(command, "prepare the files for these changes")
+	addChoice(command, to, "to", "", "also plan the migration to this `GOAL`: "+strings.Join(to.allowed, ", "))
+	flags.addUpgrade(command, "prepare the files for these `CHANGES`, such as kubelet=1.35")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if rules.Migration(to.value) == rules.ToLimitedSwap && command.Flags().Changed("expect") {
 			return errors.New("--to swap=limited does not go with --expect: put its settings in that file instead")
@@ -52,7 +53,12 @@ The exit status is 0 if the node is healthy or the patch and steps make it so,
 			return err
 		}
 		if !format.isJSON() {
-			if _, err := io.WriteString(command.ErrOrStderr(), fix.Text(result)); err != nil {
+			style := render.StyleFor(command.ErrOrStderr())
+			style.FixCommand = flags.fixCommand()
+			if to.value != "" {
+				style.FixCommand = flags.fixCommand("--to", to.value)
+			}
+			if _, err := io.WriteString(command.ErrOrStderr(), fix.Text(result, style)); err != nil {
 				return err
 			}
 		}

@@ -81,7 +81,7 @@ func expectHarmlessPatch(t *testing.T, root string, f report.Fix, flags []string
 	}
 	undo := f.Steps[len(f.Steps)-1]
 	if undo.Kind != plan.Undo {
-		t.Fatalf("the plan does not say how to undo its patch:\n%s", fix.Text(f))
+		t.Fatalf("the plan does not say how to undo its patch:\n%s", fixText(f))
 	}
 	err = runPatch(t, undo.OptionalCommand, root, f.Patch)
 	if undone := besidePatch(root, f.Patch); err != nil || !maps.Equal(original, undone) {
@@ -102,7 +102,7 @@ func expectNoRejectedStep(t *testing.T, root string, f report.Fix, flags []strin
 				return step.Kind == plan.Action && strings.HasPrefix(alarm.Fix[0], step.Text)
 			}
 			if alarm.ID == outcome.ID && alarm.Subject == outcome.Subject && slices.ContainsFunc(f.Steps, isAdvised) {
-				t.Errorf("a step makes the rejected change %q:\n%s", alarm.Fix[0], fix.Text(f))
+				t.Errorf("a step makes the rejected change %q:\n%s", alarm.Fix[0], fixText(f))
 			}
 		}
 	}
@@ -146,9 +146,9 @@ func TestExpectedKeysAreJudgedTogether(t *testing.T) {
 				}
 			}
 			lacks := func(text string) bool { return !strings.Contains(f.Patch, text) }
-			restarts := strings.Contains(fix.Text(f), "restart kubelet")
+			restarts := strings.Contains(fixText(f), "restart kubelet")
 			if !slices.Equal(rejected, test.rejected) || slices.ContainsFunc(test.patched, lacks) || restarts != (test.patched != nil) {
-				t.Errorf("the fix is\n%s%s", f.Patch, fix.Text(f))
+				t.Errorf("the fix is\n%s%s", f.Patch, fixText(f))
 			}
 			expectNoRejectedStep(t, root, f, flags)
 			if f.Patch != "" {
@@ -185,8 +185,8 @@ func TestTheDrainNamesTheNodeAsTheClusterKnowsIt(t *testing.T) {
 			n := testnode.Named(t, test.node, test.amendment+"\n")
 			root := n.Root(t)
 			for _, f := range []report.Fix{fixOf(t, root, n.Flags()...), fixOf(t, bundleOf(t, root, n.Flags()...))} {
-				if !inOrder(fix.Text(f), []string{"kubectl drain " + test.want + " ", "kubectl uncordon " + test.want + "\n"}) {
-					t.Errorf("with %q the fix is\n%s", test.amendment, fix.Text(f))
+				if !inOrder(fixText(f), []string{"kubectl drain " + test.want + " ", "kubectl uncordon " + test.want + "\n"}) {
+					t.Errorf("with %q the fix is\n%s", test.amendment, fixText(f))
 				}
 			}
 		})

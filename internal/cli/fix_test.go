@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"encoding/json"
+	"math"
 	"os"
 	"os/exec"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
 	"github.com/cgdoctor/cgdoctor/internal/fix"
+	"github.com/cgdoctor/cgdoctor/internal/output/render"
 	"github.com/cgdoctor/cgdoctor/internal/testnode"
 )
 
@@ -25,6 +27,11 @@ func fixOf(t *testing.T, root string, flags ...string) report.Fix {
 		t.Errorf("fix shows a secret, or the root:\n%s", got.stdout)
 	}
 	return f
+}
+
+// fixText has no line wrapped.
+func fixText(f report.Fix) string {
+	return fix.Text(f, render.Style{Width: math.MaxInt, FixCommand: "cgdoctor fix"})
 }
 
 func applyPatch(t *testing.T, root, diff string) {
@@ -53,10 +60,10 @@ func TestFixOfEveryNode(t *testing.T) {
 			f := fixOf(t, root, n.Flags()...)
 			alarms := slices.DeleteFunc(slices.Clone(n.Checks[0].Findings), func(line string) bool { return strings.HasPrefix(line, "info") })
 			if len(f.Findings) != len(alarms) || (len(f.Steps) > 0 || f.Patch != "") != (len(alarms) > 0) {
-				t.Errorf("for %q the fix is\n%s%s", alarms, f.Patch, fix.Text(f))
+				t.Errorf("for %q the fix is\n%s%s", alarms, f.Patch, fixText(f))
 			}
-			if forbiddenAdvice.MatchString(fix.Text(f)) || regeneratedFile.MatchString(f.Patch) {
-				t.Errorf("this would cause the next outage:\n%s%s", f.Patch, fix.Text(f))
+			if forbiddenAdvice.MatchString(fixText(f)) || regeneratedFile.MatchString(f.Patch) {
+				t.Errorf("this would cause the next outage:\n%s%s", f.Patch, fixText(f))
 			}
 			expectNoRejectedStep(t, root, f, n.Flags())
 			if f.Patch == "" {
@@ -65,9 +72,9 @@ func TestFixOfEveryNode(t *testing.T) {
 			// The patch from a bundle may have less context, and must fit the node itself.
 			fromBundle := fixOf(t, bundleOf(t, root, n.Flags()...))
 			applyPatch(t, n.Root(t), fromBundle.Patch)
-			lacksContext := strings.Contains(fix.Text(fromBundle), "could be applied twice")
-			if fix.Text(fromBundle) != fix.Text(f) && !lacksContext {
-				t.Errorf("from the bundle the fix is\n%sand from the node\n%s", fix.Text(fromBundle), fix.Text(f))
+			lacksContext := strings.Contains(fixText(fromBundle), "could be applied twice")
+			if fixText(fromBundle) != fixText(f) && !lacksContext {
+				t.Errorf("from the bundle the fix is\n%sand from the node\n%s", fixText(fromBundle), fixText(f))
 			}
 
 			expectHarmlessPatch(t, root, f, n.Flags())
@@ -121,7 +128,7 @@ func TestFix(t *testing.T) {
 		},
 		{
 			name: "an alternative is no step", node: "swap-on-under-kubelet", patch: []string{"+#/swap.img"},
-			says: []string{"Alternatives", "  - to keep swap", " 1. ", "/proc/meminfo && swapoff -a"},
+			says: []string{"Alternatives", "- to keep swap", " 1. ", "/proc/meminfo && swapoff -a"},
 		},
 		{
 			name: "standalone kubelet", node: "missing-version-line", patch: []string{"+version = 2\n"}, says: []string{"crictl"}, omits: []string{"kubectl"},
@@ -144,7 +151,7 @@ func TestFix(t *testing.T) {
 			amendment: "cgroup /pods\n-- /var/lib/kubelet/config.yaml append --\ncgroupRoot: /pods\n",
 		},
 		{
-			name: "a secret on the line of a flag", node: "stale-flag", status: 1, says: []string{"kubeadm-flags.env:1, which might hold a secret", "remove --cgroup-driver", "restart kubelet", "keep a copy"},
+			name: "a secret on the line of a flag", node: "stale-flag", status: 1, says: []string{"kubeadm-flags.env:1, which might hold a secret", "keep a copy", "remove --cgroup-driver", "restart kubelet", "restore your copy"},
 			amendment: flagsFile + `KUBELET_KUBEADM_ARGS="--cgroup-driver=cgroupfs --manifest-url-header=a:s3cret"` + "\n",
 		},
 		{
@@ -198,7 +205,7 @@ func TestFix(t *testing.T) {
 			for _, text := range test.patch {
 				fine = fine && strings.Contains(got.stdout, text)
 			}
-			if !fine || !inOrder(got.stderr, test.says) || slices.ContainsFunc(test.omits, func(text string) bool { return strings.Contains(got.stderr, text) }) {
+			if !fine || !inOrder(unwrapped(got.stderr), test.says) || slices.ContainsFunc(test.omits, func(text string) bool { return mentions(got.stderr, text) }) {
 				t.Fatalf("want status %d, a patch with %q, and steps with %q but not %q; got %d:\n%s%s", test.status, test.patch, test.says, test.omits, got.status, got.stdout, got.stderr)
 			}
 			if got.stdout != "" {

@@ -5,16 +5,19 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/cgdoctor/cgdoctor/internal/output/explain"
+	"github.com/cgdoctor/cgdoctor/internal/output/render"
 	"github.com/cgdoctor/cgdoctor/internal/rules"
 	"github.com/cgdoctor/cgdoctor/internal/testnode"
 )
 
-var update = flag.Bool("update", false, "write the golden reports and docs/findings.md again")
+var update = flag.Bool("update", false, "write the golden reports, docs/findings.md and docs/symptoms.md again")
 
 // holdsText compares a file, named from testdata, with what it should hold.
 func holdsText(t *testing.T, name, text string) {
@@ -43,6 +46,8 @@ func TestGoldenText(t *testing.T) {
 		"check-upgrade":         {"containerd-version-1-file", "check --upgrade-to containerd=2.1"},
 		"check-memory":          {"memory-exhausted", "check"},
 		"fix-memory":            {"memory-exhausted", "fix"},
+		"check-short-fix":       {"containerd-stopped", "check"},
+		"fix-manual":            {"cgroup-v1-refused", "fix"},
 		"top":                   {"memory-exhausted", "top"},
 		"top-without-threshold": {"memory-exhausted-without-threshold", "top"},
 		"explain-driver":        {"runtime-decides", "explain cgroupDriver"},
@@ -58,21 +63,39 @@ const findingsIntroduction = `# Findings
 
 <!-- Made from the rules in internal/rules by "go test ./internal/cli -update". -->
 
-A critical finding is broken now, and a warning will break or breaks policy: either makes the exit status 1. Info never changes it.
-%[1]scgdoctor explain ID%[1]s prints the same as this page, and %[1]s--ignore ID[:GLOB]%[1]s keeps a finding out of the verdict and the alerts.
-
-| Finding | Area | Severity |
-|---|---|---|
+A critical finding is broken now. A warning will break, or breaks policy. Either makes the exit status 1, and info never does.
+Each finding below has its area and severity. %[1]scgdoctor explain ID%[1]s says more.
 `
 
 func TestFindingsPageIsCurrent(t *testing.T) {
 	var page strings.Builder
 	fmt.Fprintf(&page, findingsIntroduction, "`")
 	for _, kind := range rules.Kinds() {
-		fmt.Fprintf(&page, "| [`%[1]s`](#%[1]s) | %s | %s |\n", kind.ID, kind.Area, kind.Severity)
-	}
-	for _, kind := range rules.Kinds() {
-		fmt.Fprintf(&page, "\n## %s\n\n%s\n\n**Cure.** %s\n\nIn the journal: `journalctl MESSAGE_ID=%s`\n", kind.ID, kind.Meaning, kind.Cure, kind.MessageID)
+		fmt.Fprintf(&page, "\n## %s\n\n*%s: %s.* %s\n\n**Fix:** %s\n", kind.ID, kind.Area, kind.Severity, render.FirstSentence(kind.Meaning), kind.Cure)
 	}
 	holdsText(t, "../docs/findings.md", page.String())
+}
+
+const symptomsIntroduction = `# Symptoms
+
+<!-- Made from internal/output/explain/symptoms.go by "go test ./internal/cli -update". -->
+
+%[1]scgdoctor check%[1]s says which of these findings a node has. %[1]scgdoctor explain 'ERROR'%[1]s looks up a pasted error.
+
+| You see | Likely findings |
+|---|---|
+`
+
+func TestSymptomsPageIsCurrent(t *testing.T) {
+	var page strings.Builder
+	fmt.Fprintf(&page, symptomsIntroduction, "`")
+	for _, symptom := range explain.Symptoms {
+		var links []string
+		for _, id := range symptom.Findings {
+			links = append(links, fmt.Sprintf("[%[1]s](findings.md#%[1]s)", id))
+		}
+		seen := slices.Concat(symptom.Words, symptom.Texts)
+		fmt.Fprintf(&page, "| `%s` | %s |\n", strings.Join(seen, "`, `"), strings.Join(links, ", "))
+	}
+	holdsText(t, "../docs/symptoms.md", page.String())
 }

@@ -15,15 +15,6 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/source/host"
 )
 
-// noArguments is cobra.NoArgs for a command with --root, where a stray argument is most likely the node.
-func noArguments(command *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	return fmt.Errorf("%s takes no argument; to read a bundle or a directory, run: %s --root %q",
-		command.Name(), command.CommandPath(), args[0])
-}
-
 // suggestSudo follows up on an error, if that is a refusal by the kernel.
 func suggestSudo(stderr io.Writer, err error) {
 	if errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 {

@@ -15,17 +15,17 @@ import (
 
 func eventsCommand() *cobra.Command {
 	return historyCommand(&cobra.Command{
-		Use: "events", Short: "List findings raised and cleared since the daemon started", Args: cobra.NoArgs,
-		Long: "List findings raised and cleared since the daemon started. JSON comes as one object per line.",
+		Use: "events", Short: "List findings raised and cleared since the daemon started", Args: noArguments,
+		Long: "List findings raised and cleared since the daemon started. JSON comes as one\nobject per line.",
 	}, client.Client.Events, client.Client.FollowEvents, render.Event)
 }
 
 func changesCommand() *cobra.Command {
 	return historyCommand(&cobra.Command{
 		Use: "changes", Short: "List who changed a config file, swap or a pod's limit", Args: noArguments,
-		Long: `List the changes to config files, swap and pods' limits since the daemon started,
-each with its old and new values and the process, script and unit that made it.
-JSON comes as one object per line. "cgdoctor why" has earlier ones.`,
+		Long: `List the changes to config files, swap and pods' limits since the daemon
+started, each with its old and new values and the process, script and unit that
+made it. JSON comes as one object per line. "cgdoctor why" has earlier ones.`,
 		Example: `  cgdoctor changes --follow
   journalctl CGDOCTOR_CHANGE=file CGDOCTOR_CHANGE=swap CGDOCTOR_CHANGE=limit`,
 	}, client.Client.Changes, client.Client.FollowChanges, render.Change)
@@ -33,9 +33,10 @@ JSON comes as one object per line. "cgdoctor why" has earlier ones.`,
 
 func killsCommand() *cobra.Command {
 	return historyCommand(&cobra.Command{
-		Use: "kills", Short: "List the kills in pods and node services since the daemon started", Args: noArguments,
-		Long: `List the OOM kills, evictions and kills by a signal since the daemon started, each
-with its cause. JSON comes as one object per line. "cgdoctor why" has earlier ones.`,
+		Use: "kills", Short: "List the kills in pods and services since the daemon started", Args: noArguments,
+		Long: `List the OOM kills, evictions and kills by a signal since the daemon started,
+each with its cause. JSON comes as one object per line. "cgdoctor why" has
+earlier ones.`,
 	}, client.Client.Kills, client.Client.FollowKills, render.Kill)
 }
 
@@ -69,7 +70,7 @@ func historyCommand[T any](
 			if err != nil {
 				return err
 			}
-			_, _ = fmt.Fprintf(command.ErrOrStderr(), "The daemon's record begins at %s. For earlier entries, run: cgdoctor why\n",
+			_, _ = fmt.Fprintf(command.ErrOrStderr(), "The daemon's record begins at %s. For earlier entries, run:\n  cgdoctor why\n",
 				overview.WatchedSince.Local().Format(time.DateTime))
 		}
 		for entry, err := range read(daemon, ctx, *after) {

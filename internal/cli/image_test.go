@@ -36,11 +36,11 @@ func TestImages(t *testing.T) {
 		status                        int
 		says                          []string
 	}{
-		{name: "joined", says: []string{"HEALTHY", "taken to boot into cgroup v2"}},
-		{name: "before kubeadm join", amendment: notJoined, says: []string{"HEALTHY", "kubeadm join is taken to write"}},
+		{name: "joined", says: []string{"HEALTHY", "assumed to boot into cgroup v2"}},
+		{name: "before kubeadm join", amendment: notJoined, says: []string{"HEALTHY", "kubeadm join is assumed to write"}},
 		{
 			name: "without the option", amendment: "use containerd-cgroupfs\n" + notJoined, status: 1,
-			says: []string{"[driver-mismatch]", "/var/lib/kubelet/config.yaml\n", "/etc/containerd/config.toml:5"},
+			says: []string{"[driver-mismatch]", "/var/lib/kubelet/config.yaml containerd", "/etc/containerd/config.toml:5"},
 		},
 		{name: "for a cluster on cgroupfs", amendment: "use containerd-cgroupfs\n" + notJoined, expect: "cgroupDriver: cgroupfs\n"},
 		{name: "with swap", amendment: notJoined + swapInFstab, status: 1, says: []string{"[swap-returns-at-boot]"}},
@@ -68,7 +68,7 @@ func TestImages(t *testing.T) {
 		},
 		{name: "with an unreadable boot loader", amendment: "unreadable /etc/default/grub\n", status: 2},
 		{name: "EKS on AL2023", node: "eks-al2023", amendment: "remove /etc/eks/kubelet/environment /etc/containerd/config.toml\n" +
-			"-- /etc/systemd/system/nodeadm-config.service --\n", says: []string{"nodeadm is taken to write"}},
+			"-- /etc/systemd/system/nodeadm-config.service --\n", says: []string{"nodeadm is assumed to write"}},
 		{name: "k3s", node: "k3s", amendment: "remove /var/lib/rancher/k3s/agent/etc/containerd/config.toml\n"},
 		{name: "booted", booted: true, amendment: "stop kubelet\n" + notJoined, says: []string{"HEALTHY"}},
 		{name: "booted into a crash loop", booted: true, node: "not-joined-caught-running", says: []string{"HEALTHY"}},
@@ -93,7 +93,7 @@ func TestImages(t *testing.T) {
 				args = append(args, "--expect", file)
 			}
 			got := cgdoctor(t, args...)
-			if got.status != test.status || !inOrder(got.stdout, test.says) || strings.Contains(got.stdout, "kubelet-not-running") {
+			if got.status != test.status || !inOrder(unwrapped(got.stdout), test.says) || strings.Contains(got.stdout, "kubelet-not-running") {
 				t.Errorf("got status %d and\n%s%s", got.status, got.stdout, got.stderr)
 			}
 		})

@@ -152,7 +152,7 @@ func TestMigrations(t *testing.T) {
 				}
 			}
 			slices.Sort(added)
-			if got.status != test.status || !slices.Equal(added, slices.Sorted(slices.Values(test.added))) || !inOrder(got.stderr, test.says) {
+			if got.status != test.status || !slices.Equal(added, slices.Sorted(slices.Values(test.added))) || !inOrder(unwrapped(got.stderr), test.says) {
 				t.Errorf("got status %d and\n%s%s", got.status, got.stdout, got.stderr)
 			}
 		})

@@ -20,6 +20,8 @@ type reportFlags struct {
 	format         *output
 	brief, verbose bool
 	only, failOn   choice
+	// fixCommand prints the fix for the same node. It is "" where no command does.
+	fixCommand string
 }
 
 func addReportFlags(command *cobra.Command) *reportFlags {
@@ -33,9 +35,9 @@ func addReportFlags(command *cobra.Command) *reportFlags {
 		},
 	}
 	command.Flags().BoolVar(&f.brief, "brief", false, "print one line of at most 80 ASCII bytes")
-	command.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "show the evidence of every finding, info included")
-	addChoice(command, &f.only, "only", "", "report on one area alone")
-	addChoice(command, &f.failOn, "fail-on", "", "the least severity that exits with 1")
+	command.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "show everything: all findings, evidence and steps, with full paths")
+	addChoice(command, &f.only, "only", "", "report only on this `AREA`: "+strings.Join(f.only.allowed, ", "))
+	addChoice(command, &f.failOn, "fail-on", "", "the lowest `SEVERITY` that exits with 1: warning or critical")
 	return f
 }
 
@@ -43,10 +45,10 @@ func addReportFlags(command *cobra.Command) *reportFlags {
 // Text needs only the count of the pods, and JSON only their list.
 func (f *reportFlags) present(command *cobra.Command, failure string, get func() (report.Overview, error)) error {
 	if f.brief && f.format.isJSON() {
-		return errors.New("--brief prints one line of text, so it does not go with --output json")
+		return errors.New("--brief prints one line of text, so it does not go with --output json; drop one")
 	}
 	if f.brief && f.verbose {
-		return errors.New("--brief prints one line of text, so it does not go with --verbose")
+		return errors.New("--brief prints one line of text, so it does not go with --verbose; drop one")
 	}
 	overview, err := get()
 	if err != nil {
@@ -80,6 +82,7 @@ func (f *reportFlags) text(r report.Report, podCount int, style render.Style) st
 		return render.Brief(r)
 	}
 	style.Verbose = f.verbose
+	style.FixCommand = f.fixCommand
 	return render.Report(report.Overview{Report: r, PodCount: podCount}, style)
 }
 

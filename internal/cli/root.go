@@ -12,6 +12,7 @@ import (
 
 	"github.com/cgdoctor/cgdoctor/internal/buildinfo"
 	"github.com/cgdoctor/cgdoctor/internal/output/printable"
+	"github.com/cgdoctor/cgdoctor/internal/output/render"
 )
 
 // noVerdict is the exit status of every failure. 1 is kept for findings, as
@@ -33,6 +34,11 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
 		return int(status)
 	}
+	if usage, ok := errors.AsType[usageError](err); ok {
+		text := render.Paragraph("cgdoctor:", usage.problem+":", render.StyleFor(stderr))
+		_, _ = fmt.Fprintf(stderr, "%s  %s\n", text, printable.Line(usage.command))
+		return noVerdict
+	}
 	for line := range strings.Lines(err.Error()) {
 		_, _ = fmt.Fprintln(stderr, "cgdoctor:", printable.Line(strings.TrimSpace(line)))
 	}
@@ -45,8 +51,11 @@ func NewCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "cgdoctor",
 		Short: "Find cgroup driver, swap and memory faults on a Kubernetes node",
-		Long: `cgdoctor finds cgroup driver, swap and memory faults on a Kubernetes node, and names the
-cause to the file and line. It never changes the node. Start with "cgdoctor check".`,
+		Long: `cgdoctor finds cgroup driver, swap and memory faults on a Kubernetes node, and
+names the cause to the file and line. It never changes the node. Start with:
+
+  sudo cgdoctor check`,
+		Args: knownCommand, SuggestionsMinimumDistance: 2,
 		Version: buildinfo.Version(), SilenceUsage: true, SilenceErrors: true,
 		RunE: func(command *cobra.Command, _ []string) error {
 			command.SetOut(command.ErrOrStderr())
@@ -54,9 +63,8 @@ cause to the file and line. It never changes the node. Start with "cgdoctor chec
 			return exitStatus(noVerdict)
 		},
 	}
-	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see \"%s --help\"", err, command.CommandPath())
-	})
+	root.SetFlagErrorFunc(badFlag)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
 	root.AddCommand(checkCommand(), daemonCommand(), statusCommand(), eventsCommand(), changesCommand(), killsCommand(), whyCommand(),
 		topCommand(), explainCommand(), configCommand(), treeCommand(), whoCommand(), swapCommand(), fixCommand(), bundleCommand(), diffCommand(), profileCommand(), versionCommand())
 	return root
@@ -64,7 +72,7 @@ cause to the file and line. It never changes the node. Start with "cgdoctor chec
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Print cgdoctor's version, as --version does", Args: cobra.NoArgs,
+		Use: "version", Short: "Print cgdoctor's version, as --version does", Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintln(command.OutOrStdout(), "cgdoctor version", buildinfo.Version())
 			return err

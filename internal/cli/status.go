@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,9 +19,15 @@ const (
 	briefTimeout = 10 * time.Second
 )
 
+// needsDaemon reports whether "cgdoctor fix" may miss an alarm, as it knows neither the daemon's --expect nor its past events.
+func needsDaemon(f report.Finding) bool {
+	ids := []report.FindingID{report.SettingDiffers, report.LimitHit, report.MemoryExhausted, report.EvictionPremature}
+	return f.Alarming() && slices.Contains(ids, f.ID)
+}
+
 func statusCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "status", Short: "Show the daemon's current report", Args: cobra.NoArgs,
+		Use: "status", Short: "Show the daemon's current report", Args: noArguments,
 		Long: "Show the daemon's current report, and how its sources are doing.\n\n" + exitStatusHelp,
 	}
 	presentation := addReportFlags(command)
@@ -39,7 +46,11 @@ func statusCommand() *cobra.Command {
 		return presentation.present(command, "the cgdoctor daemon does not answer", func() (report.Overview, error) {
 			daemon := client.Client{Socket: *socket}
 			if !presentation.format.isJSON() {
-				return daemon.Overview(ctx, flags.options.Ignore...)
+				overview, err := daemon.Overview(ctx, flags.options.Ignore...)
+				if !slices.ContainsFunc(overview.Findings, needsDaemon) {
+					presentation.fixCommand = flags.fixCommand()
+				}
+				return overview, err
 			}
 			r, err := daemon.Report(ctx, flags.options.Ignore...)
 			return report.Overview{Report: r, PodCount: len(r.Pods)}, err

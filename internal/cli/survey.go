@@ -14,15 +14,15 @@ import (
 
 func treeCommand() *cobra.Command {
 	return surveyCommand(&cobra.Command{
-		Use: "tree [CGROUP|UNIT|POD]", Args: cobra.MaximumNArgs(1),
-		Short: "Draw the cgroup hierarchy, or a part of it, with its pods, units, memory and swap",
+		Use: "tree [CGROUP|UNIT|POD]", Args: needs(cobra.MaximumNArgs(1), "at most one cgroup, unit or pod", "shop/web"),
+		Short: "Draw the cgroup hierarchy with its pods, units, memory and swap",
 	}, client.Client.Tree, (*survey.Survey).Subtree, render.Tree)
 }
 
 func whoCommand() *cobra.Command {
 	return surveyCommand(&cobra.Command{
-		Use: "who PID|CGROUP|UNIT|CONTAINER|POD", Args: cobra.ExactArgs(1),
-		Short: "Say which pod, container and unit something belongs to, and how it fares under its limits",
+		Use: "who PID|CGROUP|UNIT|CONTAINER|POD", Args: needs(cobra.ExactArgs(1), "one PID, cgroup, unit, container or pod", "shop/web"),
+		Short: "Show the pod, unit, limits and usage of a process or cgroup",
 		Example: "  cgdoctor who 4711\n  cgdoctor who /system.slice/containerd.service\n" +
 			"  cgdoctor who 3aae797e563e\n  cgdoctor who shop/web/app",
 	}, client.Client.Who, (*survey.Survey).Who, render.Who)
@@ -57,7 +57,7 @@ type surveyor[T any] struct {
 	flags   *targetFlags
 	remote  remoteSurvey[T]
 	local   localSurvey[T]
-	// isCopy is set once it has read a dump or a bundle, which stays as it is.
+	// isCopy is set once it has read a copy of a node, which stays as it is.
 	isCopy bool
 }
 

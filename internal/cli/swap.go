@@ -25,7 +25,7 @@ var errWatchOfCopy = errors.New("--watch needs a running node, and --root is a c
 
 func swapCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "swap", Short: "List each pod's swap and limits, heaviest first, and the harm that swap does", Args: noArguments,
+		Use: "swap", Short: "List each pod's swap, its limits, and how much it stalls", Args: noArguments,
 	}
 	format := addOutput(command)
 	remote := func(daemon client.Client, ctx context.Context, _ string) (report.SwapUsage, error) {

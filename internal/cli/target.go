@@ -27,7 +27,7 @@ func newTargetFlags(command *cobra.Command) *targetFlags {
 func addTarget(command *cobra.Command) *targetFlags {
 	t := newTargetFlags(command)
 	command.Flags().Var(&rootFlag{root: &t.options.Root}, "root",
-		"read the node's files under this directory, such as /host, or from this bundle or support archive")
+		"read the node from this directory (such as /host), bundle or support archive")
 	t.addVersions(command)
 	return t
 }
@@ -43,7 +43,7 @@ func (t *targetFlags) addVersions(command *cobra.Command) {
 
 func (t *targetFlags) addExpect(command *cobra.Command) {
 	command.Flags().StringVar(&t.options.Expect, "expect", "",
-		"raise setting-differs where the kubelet departs from the KubeletConfiguration in this `FILE`")
+		"raise setting-differs where the kubelet differs from the KubeletConfiguration in this `FILE`")
 }
 
 func (t *targetFlags) addIgnores(command *cobra.Command) {

@@ -14,10 +14,10 @@ import (
 
 func topCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "top", Short: "Show the node's memory budget, and the pods and services that suffer most", Args: noArguments,
-		Long: `Show the node's available memory as the kubelet and the kernel count it, the distance
-to each eviction threshold, and what is used outside the pods. Below that, list the
-pods and services, with those that suffer most now first.`,
+		Use: "top", Short: "Show the node's memory, and the pods and services in trouble", Args: noArguments,
+		Long: `Show the node's available memory as the kubelet and the kernel count it, the
+distance to each eviction threshold, and what is used outside the pods. Below
+that, list the pods and services, with the worst problems first.`,
 	}
 	format := addOutput(command)
 	remote := func(daemon client.Client, ctx context.Context, _ string) (report.Top, error) { return daemon.Top(ctx) }

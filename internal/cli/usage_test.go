@@ -10,10 +10,10 @@ import (
 func TestBadUsageIsNoVerdict(t *testing.T) {
 	run := onNode(t, testnode.Named(t, "kubeadm"))
 	for command, cause := range map[string]string{
-		"check extra":                      `"extra"`,
+		"check extra":                      "--root extra",
 		"check --loud":                     "--loud",
-		"check node.tgz":                   `cgdoctor check --root "node.tgz"`,
-		"fix node.tgz":                     `cgdoctor fix --root "node.tgz"`,
+		"check node.tgz":                   "\n  cgdoctor check --root node.tgz\n",
+		"fix node.tgz":                     "cgdoctor fix --root",
 		"check --root /host":               "--root is already",
 		"check --brief -o json":            "does not go with",
 		"check --brief --verbose":          "does not go with",
@@ -35,18 +35,21 @@ func TestBadUsageIsNoVerdict(t *testing.T) {
 		"check --upgrade-to cgroup=v1":     "only upgrade is to v2",
 		"check --upgrade-to crio=1.31":     "runtime is containerd",
 		"fix --upgrade-to crio=1.31":       "runtime is containerd",
-		"explain podLimit":                 "neither a setting nor a finding",
-		"explain cgroupDriver failSwapOn":  "at most 1",
+		"explain podLimit":                 "not a setting, a finding or a known error",
+		"explain cgroupDriver failSwapOn":  "not one setting",
+		"who":                              "such as:\n  cgdoctor who shop/web\n",
+		"tree a b":                         "\n  cgdoctor tree shop/web\n",
+		"check --quiet":                    "\n  cgdoctor check --help\n",
 	} {
 		got := run(strings.Fields(command)...)
-		if got.status != 2 || got.stdout != "" || !strings.Contains(got.stderr, cause) {
+		if got.status != 2 || got.stdout != "" || !mentions(got.stderr, cause) {
 			t.Errorf("%s: got %+v, want status 2 and only an error with %q", command, got, cause)
 		}
 	}
 }
 
 func TestBadRootIsNoVerdict(t *testing.T) {
-	for root, cause := range map[string]string{"/no/such/folder": "--root", "/dev/null": "not a folder", "": "needs a directory"} {
+	for root, cause := range map[string]string{"/no/such/folder": "--root", "/dev/null": "not a directory", "": "needs a directory"} {
 		if got := cgdoctor(t, "check", "--root", root); got.status != 2 || got.stdout != "" || !strings.Contains(got.stderr, cause) {
 			t.Errorf("%q: got %+v, want status 2 and only an error with %q", root, got, cause)
 		}

@@ -15,10 +15,12 @@ import (
 
 func whyCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "why [POD|UNIT]", Short: "Show what happened to the node, a pod or a unit, in order", Args: cobra.MaximumNArgs(1),
-		Long: `Show the kills, evictions, findings, changes, restarts and boots, in order. It reads
-the journal, so it outlasts the daemon, the pod and the boot. A pod's name may lack
-its namespace, or the ending that a Deployment adds.`,
+		Use: "why [POD|UNIT]", Short: "Show what happened to the node, a pod or a unit, in order",
+		Args: needs(cobra.MaximumNArgs(1), "at most one pod or unit", "shop/web"),
+		Long: `Show the kills, evictions, findings, changes, restarts and boots, in order. It
+reads the journal, so it works after the daemon or the pod has gone, and after a
+reboot. You may leave out a pod's namespace, and the ending that a Deployment
+adds to its name.`,
 		Example: "  sudo cgdoctor why shop/web\n  sudo cgdoctor why kubelet --since 2h\n  cgdoctor why --root node7.tar.gz",
 	}
 	format := addOutput(command)

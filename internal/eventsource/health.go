@@ -71,7 +71,7 @@ func (h *Health) Set(name report.SourceName, err error, fallback string) {
 	case err == nil:
 		h.logf("source %s works again", name)
 	default:
-		h.logf("source %s does not work: %v; in its place: %s", name, err, fallback)
+		h.logf("source %s does not work: %v; fallback: %s", name, err, fallback)
 	}
 }
 

@@ -69,7 +69,7 @@ func (p *planner) cure(earlier attempt, keys ...rules.Key) (attempt, error) {
 	a.plan.Merge(a.added)
 	for _, key := range keys {
 		if left, _ := a.pending.find(key); left.Plan.NeedsPerson() {
-			return a, errors.New("the change is not an edit that cgdoctor can make and verify")
+			return a, errors.New("cgdoctor has no patch for this")
 		}
 	}
 	var diffErr error
@@ -147,9 +147,9 @@ func (p *planner) verify(earlier attempt, a *attempt, keys []rules.Key) error {
 		case remains && edited:
 			return rejection{errors.New("the finding would remain after the change, and after fixing what that causes")}
 		case remains:
-			return errors.New("no file is at fault, and only the node can show whether the steps work")
+			return errors.New("cgdoctor cannot verify this fix in advance")
 		case a.after.Undecided(key):
-			return errors.New("too little of the node can be read to tell that the finding would end")
+			return errors.New("too little of the node can be read to verify this fix")
 		}
 	}
 	return nil
@@ -177,7 +177,7 @@ func newAlarm(before, after state) error {
 func newGap(before, after state) error {
 	for _, gap := range after.Gaps {
 		if gap.Blocking && !slices.ContainsFunc(before.Gaps, func(old node.Gap) bool { return old.What == gap.What }) {
-			return fmt.Errorf("it would leave unknown %s: %s", gap.What, gap.Why)
+			return fmt.Errorf("cgdoctor could not then determine %s: %s", gap.What, gap.Why)
 		}
 	}
 	return nil

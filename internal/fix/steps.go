@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
+	"github.com/cgdoctor/cgdoctor/internal/output/view"
 	"github.com/cgdoctor/cgdoctor/internal/rules"
 	"github.com/cgdoctor/cgdoctor/internal/rules/plan"
 )
@@ -16,23 +17,6 @@ const (
 	ApplyCommand = "patch -p1 -d / -N -F0 -r - --no-backup-if-mismatch <fix.patch"
 	undoCommand  = "patch -R -p1 -d / -N -F0 -r - --no-backup-if-mismatch <fix.patch"
 )
-
-func stepOf(step plan.Step) report.FixStep {
-	shown := report.FixStep{Text: step.Text, Kind: step.Kind}
-	if step.Command == nil {
-		return shown
-	}
-	shown.Where = report.OnNode
-	if step.InCluster {
-		shown.Where = report.InCluster
-	}
-	if step.Kind == plan.Action {
-		shown.Command = step.Command.String()
-	} else {
-		shown.OptionalCommand = step.Command.String()
-	}
-	return shown
-}
 
 // steps returns what is to be done once the patch is applied, and the advice that goes with it.
 func (s *search) steps() []report.FixStep {
@@ -48,13 +32,11 @@ func (s *search) steps() []report.FixStep {
 		}
 	}
 	rest.Merge(plan.Plan{Cautions: s.harmBeforeUpgrade(s.accepted)})
-	steps := []report.FixStep{}
-	for _, step := range rest.Steps(s.now.node) {
-		steps = append(steps, stepOf(step))
-	}
+	rest.Merge(plan.Plan{Cautions: rest.Backup()})
+	steps := view.Steps(rest.Steps(s.now.node))
 	if s.accepted.diff != "" {
 		steps = append(steps, report.FixStep{
-			Text: "to undo the patch, reverse it, and then repeat the steps that load the patched files",
+			Text: "reverse the patch, then repeat the steps that come after applying it",
 			Kind: plan.Undo, OptionalCommand: undoCommand, Where: report.OnNode,
 		})
 	}
@@ -72,7 +54,7 @@ func (s *search) leftToAPerson(f rules.Finding) plan.Plan {
 		// An alternative was not tried, and may be the way out.
 		return plan.Plan{
 			Alternatives: pending.Plan.Alternatives,
-			Notes:        []string{"no step fixes " + string(f.ID) + " (" + f.Subject + "): first remove the reason why its change is unsafe, then run cgdoctor fix again"},
+			Notes:        []string{"no step fixes " + string(f.ID) + " (" + f.Subject + `): first remove the reason why its change is unsafe, then run "cgdoctor fix" again`},
 		}
 	case is[unprintable](err):
 		return s.byHand[f.Key()].ByHand()

@@ -9,7 +9,7 @@ import (
 	"github.com/cgdoctor/cgdoctor/collector/report"
 )
 
-// NoteWriters adds a first step for each file that, by the daemon's record, a
+// NoteWriters adds a first action for each file that, by the daemon's record, a
 // script or a pod has changed and so may change again.
 func NoteWriters(f *report.Fix, changes []report.Change) {
 	var steps []report.FixStep
@@ -31,7 +31,8 @@ func NoteWriters(f *report.Fix, changes []report.Change) {
 				writer, cmp.Or(verb, "rewrites"), change.Path)})
 		}
 	}
-	f.Steps = slices.Insert(f.Steps, 0, steps...)
+	firstAction := slices.IndexFunc(f.Steps, func(step report.FixStep) bool { return step.Kind == report.ActionStep })
+	f.Steps = slices.Insert(f.Steps, max(firstAction, 0), steps...)
 }
 
 // automation names a writer that may run again by itself, and returns "" for a person.

@@ -22,8 +22,10 @@ type Node struct {
 // Programs are the node's kubelet and the runtime behind its socket.
 type Programs struct {
 	Distribution string
-	Kubelet      Kubelet
-	Runtime      Runtime
+	// ToCgroupV2 is the distribution's own way to move to cgroup v2, or "" where the boot loader's files decide.
+	ToCgroupV2 string
+	Kubelet    Kubelet
+	Runtime    Runtime
 	// NextRuntime is set when the kubelet's files point it at another runtime.
 	NextRuntime *Runtime
 	Nested      []NestedNode

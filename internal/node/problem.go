@@ -38,6 +38,8 @@ type Remedy struct {
 	// such as `add "version = 2" as line 1 of /etc/containerd/config.toml`.
 	// It leaves out restarts.
 	Advice string
+	// Brief, if set, is a short form of a long Advice.
+	Brief string
 	// Edits make the change. There are none where only a person can.
 	Edits []Edit
 	// File is the one that a person has to edit, where there are no Edits.
@@ -46,8 +48,10 @@ type Remedy struct {
 	Command Command
 	// Undo takes back what Command did to the node's files.
 	Undo Command
-	// Lasting is a further step, for a file that is written anew at join or boot.
+	// Lasting is a further step, for a file that is written again at join or boot.
 	Lasting string
+	// NeedsReboot is set for a change that only a reboot loads.
+	NeedsReboot bool
 }
 
 // Edit replaces Remove lines of a file, from Line on, with Insert. Lines count

@@ -22,9 +22,14 @@ func changeCommandLine(n *node.Node, change string) node.Remedy {
 	case s.Nested:
 		return advice("%s the kernel's command line of the outer host, then drain the nodes on that host and reboot it", change)
 	case s.CmdlineFile != "":
-		return editAt(node.Place{Path: s.CmdlineFile}, "%s the one line of %s, then drain the node and reboot it", change, s.CmdlineFile)
+		return withReboot(editAt(node.Place{Path: s.CmdlineFile}, "%s the one line of %s", change, s.CmdlineFile))
 	}
-	return advice("%s the kernel's command line, then drain the node and reboot it", change)
+	return withReboot(advice("%s the kernel's command line, in the boot loader's config", change))
+}
+
+func withReboot(remedy node.Remedy) node.Remedy {
+	remedy.NeedsReboot = true
+	return remedy
 }
 
 const inWSLConfig = `under [wsl2] in %UserProfile%\.wslconfig on Windows, and run "wsl --shutdown" there`
@@ -34,7 +39,7 @@ func bootKernelWith(n *node.Node, what string) node.Remedy {
 	if n.System.Nested {
 		return advice("boot the outer host with a kernel that has %s", what)
 	}
-	return advice("boot a kernel that has %s", what)
+	return withReboot(advice("install a kernel that has %s", what))
 }
 
 // enableSwapAccounting says why the kernel keeps no swap figures, and what makes it.
@@ -44,7 +49,7 @@ func enableSwapAccounting(n *node.Node) (Evidence, node.Remedy) {
 	case on:
 		return evidence("kernel", "this kernel was built without CONFIG_MEMCG_SWAP"), bootKernelWith(n, "swap accounting")
 	case "":
-		return evidence("kernel", "this kernel keeps no swap figures unless it is booted with %s", on),
+		return evidence("kernel", "this kernel does not count swap per cgroup unless it is booted with %s", on),
 			addBootArg(n, on, "")
 	default:
 		return evidence("kernel", "the kernel was booted with %s", arg), addBootArg(n, on, arg)

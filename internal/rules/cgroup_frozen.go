@@ -12,9 +12,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.CgroupFrozen, Area: node.WorkloadArea, MessageID: "7fa4c2190de84b35b6c8e13a95f7d240",
 		Severity: "warning",
-		Meaning: "A container has been frozen for two minutes or more. It does no work, and on cgroup v1 it cannot be killed, " +
-			"so its pod stays Terminating. The kernel keeps no time for a freeze, so a single check names a container " +
-			"that is that old and stays frozen for a second.",
+		Meaning: "A container has been frozen for two minutes or more. It does no work, and on cgroup v1 it cannot be " +
+			"killed, so its pod stays Terminating. The kernel does not record when it was frozen, so a single check " +
+			"reports a container that is that old and stays frozen for a second.",
 		Cure: "Thaw it, unless it was paused on purpose.",
 	},
 	order:   145,
@@ -37,7 +37,10 @@ func checkCgroupFrozen(n *node.Node) answer {
 		if frozen.InRuncInit {
 			f.Evidence = append(f.Evidence, evidence("process", `"runc init" is still in it, so runc froze it and never thawed it`))
 		}
-		f.Plan.Actions = []plan.Step{{Text: "thaw it, unless it was paused on purpose", Command: plan.Write{Line: frozen.Thaw, File: frozen.File}}}
+		f.Plan.Actions = []plan.Step{{
+			Text:    "thaw container " + frozen.Container.Label() + " of " + f.Pod + ", unless it was paused on purpose",
+			Command: plan.Write{Line: frozen.Thaw, File: frozen.File},
+		}}
 		reply = reply.and(raised(f))
 	}
 	return reply

@@ -13,9 +13,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.CgroupLeak, Area: node.CgroupArea, MessageID: "9558ee69f6764ee1a084d484c42511de",
 		Severity: "warning",
-		Meaning: "10,000 or more removed cgroups are still pinned in the kernel, at about 24 KiB each. They slow " +
-			"down memory statistics and reclaim.",
-		Cure: "Drop the caches that pin them, and find the workload that makes and removes so many.",
+		Meaning: "10,000 or more removed cgroups still pin kernel memory, about 24 KiB each. They slow down memory " +
+			"statistics and reclaim.",
+		Cure: "Drop the caches that pin them, and find the workload that creates so many.",
 	},
 	order:   110,
 	restsOn: []node.Topic{node.DyingCount},
@@ -37,7 +37,7 @@ func checkCgroupLeak(n *node.Node) answer {
 		},
 		Plan: plan.Plan{
 			Actions: []plan.Step{{
-				Text: "at a quiet time, drop the caches that pin them", Command: plan.Write{Line: "3", File: "/proc/sys/vm/drop_caches"},
+				Text: "at a quiet time, drop the caches that pin the removed cgroups", Command: plan.Write{Line: "3", File: "/proc/sys/vm/drop_caches"},
 			}},
 			Notes: []string{"look for a job or crash loop that starts containers all the time; if the count stays, drain the node and reboot it"},
 		},

@@ -16,8 +16,8 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.CgroupRootMissing, Area: node.CgroupArea, MessageID: "6032470336ce4af1abc07e34e332cb84",
 		Severity: "critical",
-		Meaning: "The kubelet's cgroupRoot, or a reserved cgroup that it enforces, does not exist as the kubelet " +
-			"spells it. Under the systemd driver it adds .slice itself.",
+		Meaning: "The kubelet's cgroupRoot, or a reserved cgroup that it enforces, does not exist. With the systemd driver " +
+			"the kubelet adds .slice to the name itself.",
 		Cure: "Correct the name, or create the cgroup before the kubelet starts.",
 	},
 	order:   80,
@@ -35,7 +35,7 @@ func checkCgroupRootMissing(n *node.Node) answer {
 			Summary: fmt.Sprintf("the kubelet's %s does not exist, so it cannot start", missing.Key),
 			Evidence: []Evidence{
 				evidence("setting", "%s is %s (%s)", missing.Key, missing.Setting, missing.Setting.Source()),
-				evidence("missing", "the %s driver spells that %s, which is not in %s",
+				evidence("missing", "with the %s driver that means %s, which is not in %s",
 					driver, missing.Path, strings.Join(missing.Mounts, " or ")),
 			},
 			Plan: plan.Plan{RestartKubelet: !k.Up(), Remedies: []node.Remedy{provideCgroup(n, missing, driver)}},
@@ -69,7 +69,7 @@ func provideCgroup(n *node.Node, missing node.MissingCgroup, driver node.Driver)
 	case missing.Instead != "" && missing.Key != "cgroupRoot":
 		return editAt(place, "name a slice as %s in %s, and move the services into it with Slice=", missing.Key, source)
 	}
-	cure := editAt(place, "run the kubelet after a unit %s that has a service in it, or correct %s",
+	cure := editAt(place, "start the kubelet after the unit %s, with a service in that slice; or correct %s",
 		path.Base(missing.Path), source)
 	if slices.Contains(missing.Controllers, "hugetlb") && missing.Key == "cgroupRoot" {
 		cure.Advice += "; systemd never gives a slice hugetlb, so also " +

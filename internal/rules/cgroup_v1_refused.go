@@ -5,15 +5,16 @@ import (
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
 	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/rules/plan"
 )
 
 var _ = register(rule{
 	Kind: Kind{
 		ID: report.CgroupV1Refused, Area: node.CgroupArea, MessageID: "297d9f0f11df410b96d6c7a2dc95afd7",
 		Severity: "critical; warning for the next boot",
-		Meaning: "The node runs cgroup v1, or its boot menu now selects it, and its kubelet refuses that: " +
-			"failCgroupV1 is true, as it is by default from 1.35.",
-		Cure: "Boot the node with cgroup v2. Until then, failCgroupV1: false lets the kubelet start.",
+		Meaning: "The node runs cgroup v1, or will after a reboot, and the kubelet refuses that. The setting is " +
+			"failCgroupV1, which is true by default from 1.35.",
+		Cure: `Boot with cgroup v2. Until then, set "failCgroupV1: false".`,
 	},
 	order:    90,
 	explains: map[ID]condition{report.CgroupV1Deprecated: always},
@@ -36,7 +37,10 @@ func checkCgroupV1Refused(n *node.Node) answer {
 		return unknown(gap)
 	}
 	why, cure := leaveV1(n)
-	cure.Notes = []string{"until then, failCgroupV1: false in the kubelet's config lets it start"}
+	cure.Alternatives = []plan.Alternative{{
+		Purpose: "to stay on cgroup v1 for now", Safer: true,
+		Remedy: advice(`set "failCgroupV1: false" in the kubelet's config file, and restart the kubelet`),
+	}}
 	return raised(Finding{
 		Severity: critical, Unit: k.Unit.Name, Plan: cure, StopsKubelet: true,
 		Summary:  strings.TrimSpace("kubelet "+k.NextVersion.String()) + " refuses to start on cgroup v1",

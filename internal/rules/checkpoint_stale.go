@@ -10,8 +10,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.CheckpointStale, Area: node.CgroupArea, MessageID: "f4e30bd00b734de5b3d0d5268c78457c",
 		Severity: "critical; warning while the kubelet still runs",
-		Meaning: "The state file of the CPU or memory manager is damaged, or no longer fits the policy, the CPUs that " +
-			"are online, the NUMA nodes' memory and huge pages, or the reservations. The kubelet refuses to start with it.",
+		Meaning: "The kubelet refuses to start with the state file of its CPU or memory manager. The file is damaged, or " +
+			"no longer matches the policy, the online CPUs, the NUMA nodes' memory and huge pages, or the " +
+			"reservations.",
 		Cure: "Drain the node, stop the kubelet, remove the file and start the kubelet.",
 	},
 	order:   92,
@@ -25,9 +26,9 @@ func checkCheckpointStale(n *node.Node) answer {
 	for _, stale := range k.Checkpoints {
 		f := Finding{
 			Subject: stale.Path, Severity: atStartSeverity(k.Program), Unit: k.Unit.Name, StopsKubelet: true,
-			Summary:  "the kubelet " + refuses(k) + ", because a checkpoint of its own is stale",
+			Summary:  "the kubelet " + refuses(k) + ", because its checkpoint file is stale",
 			Evidence: []Evidence{evidence("checkpoint", "%s %s", stale.Path, stale.Why)},
-			// A container keeps the CPUs and memory that it was given until it is made anew.
+			// A container keeps the CPUs and memory that it was given until it is created again.
 			Plan: plan.Plan{RemoveState: []string{stale.Path}, RestartKubelet: true, RecreatePods: true},
 		}
 		if stale.Key != "" {
@@ -40,7 +41,7 @@ func checkCheckpointStale(n *node.Node) answer {
 
 func refuses(k *node.Kubelet) string {
 	if k.Up() {
-		return "will refuse its next start"
+		return "will fail at its next start"
 	}
 	return "refuses to start"
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cgdoctor/cgdoctor/cgroupfs"
 	"github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/rules/plan"
 )
 
 // This file holds the reasons for which a controller is missing, each with its cure.
@@ -16,25 +17,29 @@ import (
 // whyDropped explains a controller that the root has, and that stops at some level.
 func whyDropped(n *node.Node, missing node.MissingController) (cause string, cure node.Remedy) {
 	name, at := missing.Name, missing.DroppedAt
-	withheld := "the cgroup " + at + " has it, but its cgroup.subtree_control does not pass it on"
+	control := path.Join("/sys/fs/cgroup", at, "cgroup.subtree_control")
+	withheld := "it is not enabled in " + control
 	switch {
 	case len(missing.Occupants) > 0:
-		return "this node's root cgroup cannot pass it on while its cgroup.procs holds " + processList(missing.Occupants),
+		return "this node's root cgroup cannot enable it while its cgroup.procs holds " + processList(missing.Occupants),
 			advice("as the container starts, move every process from /sys/fs/cgroup/cgroup.procs into a child such as " +
 				"/sys/fs/cgroup/init, and then write the controllers to /sys/fs/cgroup/cgroup.subtree_control")
 	case len(missing.RealTime) > 0:
-		return "a kernel with CONFIG_RT_GROUP_SCHED cannot enable it beside the real-time threads of " +
+		return "a kernel with CONFIG_RT_GROUP_SCHED cannot enable it while there are real-time threads in " +
 				processList(missing.RealTime),
 			advice("stop %s and keep it from starting, or have it run without real-time priority; "+
 				"or boot a kernel without CONFIG_RT_GROUP_SCHED", processList(missing.RealTime))
 	case missing.Undelegated:
-		return "systemd takes it out of the root's cgroup.subtree_control, because no running unit has Delegate=",
+		return "systemd removes it from the root's cgroup.subtree_control, because no running unit has Delegate=",
 			addToKubeletUnit(n, "Delegate=yes")
 	case missing.NeededBy == "":
-		return withheld, advice("have %s pass %s on: look for DisableControllers= in its unit, "+
-			"or write +%s to its cgroup.subtree_control", at, name, name)
+		return withheld, node.Remedy{
+			Advice:  "enable " + name + " in " + control,
+			Command: node.Command{"sh", "-c", plan.Write{Line: "+" + name, File: control}.String()},
+			Lasting: "if the unit of the cgroup " + at + " has DisableControllers=, remove that, or systemd will undo the change",
+		}
 	}
-	cause = "the kubelet wants it in its " + missing.NeededBy + "; " + withheld
+	cause = "the kubelet needs it in its " + missing.NeededBy + ", but " + withheld
 	if name == "hugetlb" && n.System.Systemd {
 		cause += ", and systemd never enables this one"
 	}
@@ -103,7 +108,7 @@ func whyNotOffered(n *node.Node, missing node.MissingController) (cause string, 
 		return "the kernel was booted with " + arg, cure
 	case missing.HeldByV1 != "":
 		return "the cgroup v1 mount at " + missing.HeldByV1 + " keeps it from v2",
-			advice("remove whatever mounts %s, then drain the node and reboot it", missing.HeldByV1)
+			withReboot(advice("remove whatever mounts %s at boot", missing.HeldByV1))
 	case s.Nested && s.Mode == cgroupfs.V2:
 		return "the outer host does not delegate it to this node's cgroup",
 			advice("on the outer host, delegate %s to the unit that runs this node (Delegate=yes)", name)

@@ -13,9 +13,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.ControllerMissing, Area: node.CgroupArea, MessageID: "cb59e3b1701240329a753e16a919f71f",
 		Severity: "critical; warning for the next boot",
-		Meaning: "The cpu, cpuset, memory or pids controller does not reach pods, or a cgroup that the kubelet's " +
-			"settings name lacks one that it checks. Either the kubelet does not start, or containers fail or run " +
-			"without limits.",
+		Meaning: "A cgroup controller that the kubelet needs is not available to pods. That is cpu, cpuset, memory or " +
+			"pids, or one that it checks in a cgroup that its settings name. Either the kubelet does not start, or " +
+			"containers fail or run without limits.",
 		Cure: "Remove the boot argument, mount, process or cgroup setting that the finding names.",
 	},
 	order:   70,
@@ -58,7 +58,7 @@ func checkControllerMissing(n *node.Node) answer {
 		}
 		return clearIf(n.System.Mode != "" && n.Kubelet.NextDriver.Known() && n.Kubelet.Next.CgroupRoot.Known())
 	}
-	f.Summary = "pods cannot have these cgroup controllers: " + strings.Join(names, ", ")
+	f.Summary = "pods lack these cgroup controllers: " + strings.Join(names, ", ")
 	return raised(f)
 }
 
@@ -73,15 +73,20 @@ func isNeeded(n *node.Node, missing node.MissingController) bool {
 }
 
 func noCgroupMount(n *node.Node) Finding {
-	cure := advice(`have the init system mount cgroups at boot: under OpenRC, "rc-update add cgroups boot" and ` +
-		`"rc-service cgroups start"; elsewhere, add ` +
-		`"cgroup2 /sys/fs/cgroup cgroup2 defaults 0 0" to /etc/fstab and mount it`)
+	fix := plan.Plan{RestartKubelet: true}
 	if n.System.Nested {
-		cure = advice("on the outer host, start this node's container with /sys/fs/cgroup mounted")
+		fix.Remedies = []node.Remedy{advice("on the outer host, start this node's container with /sys/fs/cgroup mounted")}
+	} else {
+		fix.Remedies = []node.Remedy{editAt(node.Place{Path: "/etc/fstab"}, `add the line "cgroup2 /sys/fs/cgroup cgroup2 defaults 0 0" to /etc/fstab`)}
+		fix.Actions = []plan.Step{plan.Run("mount cgroup v2", "mount", "/sys/fs/cgroup")}
+		fix.Alternatives = []plan.Alternative{{Purpose: "under OpenRC", Safer: true, Remedy: node.Remedy{
+			Advice:  "enable and start its cgroups service",
+			Command: node.Command{"sh", "-c", "rc-update add cgroups boot && rc-service cgroups start"},
+		}}}
 	}
 	return Finding{
 		Severity: critical, StopsKubelet: true, Summary: "no cgroups are mounted, so the kubelet cannot start",
 		Evidence: []Evidence{evidence("mounts", "/proc/1/mountinfo lists no cgroup or cgroup2 mount")},
-		Plan:     plan.Plan{Remedies: []node.Remedy{cure}, RestartKubelet: true},
+		Plan:     fix,
 	}
 }

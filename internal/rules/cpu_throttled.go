@@ -11,8 +11,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.CPUThrottled, Area: node.WorkloadArea, MessageID: "e30b7c58a1d94e6f8b24f5c9a7d1306e",
 		Severity: "info",
-		Meaning: "A busy container used up its CPU quota in a quarter or more of its periods, and waited for a CPU for a " +
-			"quarter or more of the last minute. A container that mostly sleeps is often throttled too, and does not count.",
+		Meaning: "A busy container waited on its CPU limit for 25% or more of the last minute. It also used up its quota " +
+			"in 25% or more of its periods. A container that mostly sleeps is often throttled too, and does not " +
+			"count.",
 		Cure: "Raise or remove the container's CPU limit.",
 	},
 	order:   146,
@@ -34,7 +35,7 @@ func checkCPUThrottled(n *node.Node) answer {
 			continue
 		}
 		f.Severity = info
-		f.Summary = "container " + t.Container.Label() + " of " + f.Pod + " is held back by its CPU limit of " + milliCPU(t.MilliCPU)
+		f.Summary = "container " + t.Container.Label() + " of " + f.Pod + " is throttled by its CPU limit of " + milliCPU(t.MilliCPU)
 		f.Evidence = []Evidence{evidence("throttled", "in %.0f%% of its busy periods; it waited for a CPU in %.0f%% of the last %s",
 			t.Periods, t.Waited, duration(t.Over.Round(time.Minute)))}
 		f.Plan.Remedies = []node.Remedy{advice("raise or remove resources.limits.cpu of container %s in the pod's spec", t.Container.Label())}

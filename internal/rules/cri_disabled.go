@@ -12,10 +12,8 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.CRIDisabled, Area: node.DriverArea, MessageID: "78226b52166247c9bf41fe4688728f2a",
 		Severity: "critical; warning until containerd restarts",
-		Meaning: "The containerd behind the kubelet's socket does not serve CRI. Docker's containerd.io package " +
-			"ships it that way.",
-		Cure: "Take cri out of disabled_plugins and set SystemdCgroup in the same edit, or the next fault is a " +
-			"driver mismatch.",
+		Meaning:  "The kubelet's containerd does not serve CRI. Docker's containerd.io package ships it that way.",
+		Cure:     "Remove cri from disabled_plugins, and set SystemdCgroup in the same edit to avoid a driver mismatch.",
 	},
 	order: 60,
 	// Its cure sets the drivers too.

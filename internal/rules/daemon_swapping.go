@@ -11,8 +11,8 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.DaemonSwapping, Area: node.SwapArea, MessageID: "64caab45f6b34aaaba07f6cacf054056",
 		Severity: "info",
-		Meaning:  "The kubelet or the runtime holds swap. It answers slowly when it needs those pages again.",
-		Cure:     "Give its unit MemorySwapMax=0, on cgroup v2, and restart it.",
+		Meaning:  "The kubelet or the runtime uses swap. It answers slowly when it needs those pages again.",
+		Cure:     "On cgroup v2, give its unit MemorySwapMax=0, and restart it.",
 	},
 	order:   215,
 	restsOn: []node.Topic{node.SwapActivity},
@@ -25,7 +25,7 @@ func checkDaemonSwapping(n *node.Node) answer {
 		if s.Program == "" || !n.System.Swap.On() {
 			continue
 		}
-		f := Finding{Subject: s.Program, Severity: info, Cgroup: s.Cgroup, Unit: unitOf(n, s.Cgroup), Summary: s.Program + " holds swap"}
+		f := Finding{Subject: s.Program, Severity: info, Cgroup: s.Cgroup, Unit: unitOf(n, s.Cgroup), Summary: s.Program + " uses swap"}
 		f.Evidence, f.Plan = []Evidence{evidence("swap", "%s", s.Swap)}, keepOutOfSwap(n, s)
 		reply = reply.and(raised(f))
 	}

@@ -11,8 +11,8 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.DriverFallbackDeprecated, Area: node.DriverArea, MessageID: "5d3bdf1f013d4579a63162a8cd2537b6",
 		Severity: "info",
-		Meaning: "The runtime cannot tell the kubelet its cgroup driver, so the kubelet falls back on its own " +
-			"setting. A later kubelet will require the answer.",
+		Meaning: "The runtime cannot tell the kubelet its cgroup driver, which a later kubelet will require. Until then " +
+			"the kubelet uses its own setting. A text report lists this only with --verbose.",
 		Cure: "Upgrade to containerd 2.0, CRI-O 1.28 or cri-dockerd 0.3.17, or later.",
 	},
 	order: 200,

@@ -13,11 +13,11 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.DriverMismatch, Area: node.DriverArea, MessageID: "ffb62fa53d844bec9c965bf6fdc4178f",
 		Severity: "critical; warning on v1 and hybrid while containers still start",
-		Meaning: "The kubelet and the container runtime use different cgroup drivers, or pods from such a time " +
-			"still run. Either no container starts, or containers land outside their pod's cgroup: pod limits " +
-			"then miss them, and the kubelet keeps replacing them.",
-		Cure: "Give both the same driver, which is systemd on a host that runs systemd. Then drain the node, " +
-			"restart what changed and recreate its pods.",
+		Meaning: "The kubelet and the runtime use different cgroup drivers, or did when some running pods were started. " +
+			"Either no container starts, or containers run outside their pod's cgroup: the pod's limits then miss " +
+			"them, and the kubelet keeps replacing them.",
+		Cure: "Give both the same driver (systemd, if the host runs it). Drain the node, restart what changed and " +
+			"recreate the pods.",
 	},
 	order: 10,
 	explains: map[ID]condition{
@@ -32,7 +32,7 @@ func checkDriverMismatch(n *node.Node) answer {
 	reply := clearIf(n.Tree.Known).and(driverKnown("the kubelet", k.Program)).and(driverKnown(runtimeName(n), r.Program))
 	found := findStrays(n, func(c node.Container) bool { return !byOtherHandler(&n.Runtime, c) })
 	if slices.ContainsFunc(r.Handlers, func(h node.Handler) bool { return h.Driver.From == node.FromObserved }) {
-		reply = reply.and(unknown(blocking("which handler made the containers outside their pods", r.Stale)))
+		reply = reply.and(unknown(blocking("which handler created the containers outside their pods", r.Stale)))
 	}
 	if !differ(k.Driver, r.Driver) && found.count == 0 {
 		return reply
@@ -46,7 +46,7 @@ func checkDriverMismatch(n *node.Node) answer {
 	f.Summary = "kubelet and " + runtimeName(n) + " use different cgroup drivers, so "
 	switch {
 	case !differ(k.Driver, r.Driver):
-		f.Summary = "pods still run from a time when kubelet and " + runtimeName(n) + " used different cgroup drivers"
+		f.Summary = "some pods were started while kubelet and " + runtimeName(n) + " used different cgroup drivers"
 		if !r.Driver.Known() {
 			f.Plan = plan.Plan{Cautions: []string{fmt.Sprintf("first make sure that %s has the %s driver", runtimeName(n), target)}}
 		}

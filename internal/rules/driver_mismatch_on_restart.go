@@ -11,10 +11,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.DriverMismatchOnRestart, Area: node.DriverArea, MessageID: "dc676e9877094794bdab4ff2ba023001",
 		Severity: "warning",
-		Meaning: "The kubelet and the runtime agree now, but their files have changed, so restarting one or both " +
-			"will leave them with different cgroup drivers.",
-		Cure: "Undo the edit. If the change is meant, make it for both, then drain the node and restart them " +
-			"together.",
+		Meaning: "A config file has changed, so a restart will leave the kubelet and the runtime with different cgroup " +
+			"drivers. They agree for now.",
+		Cure: "Undo the edit. Or change both, drain the node and restart them together.",
 	},
 	order: 20,
 	check: checkDriverMismatchOnRestart,

@@ -9,8 +9,8 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.DriverNeedsSystemd, Area: node.DriverArea, MessageID: "ad76a7cbfbbc485eae579ff41f1e7863",
 		Severity: "critical",
-		Meaning: "The kubelet or the runtime has the systemd cgroup driver on a host that does not run systemd, so " +
-			"it cannot make cgroups.",
+		Meaning: "The kubelet or the runtime has the systemd cgroup driver on a host without systemd. It cannot create " +
+			"cgroups.",
 		Cure: "Give both the cgroupfs driver.",
 	},
 	order: 40,

@@ -9,8 +9,8 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.DriverNotRecommended, Area: node.DriverArea, MessageID: "12d801f4532b403ba7603ab22607fbde",
 		Severity: "info",
-		Meaning: "The kubelet and the runtime both use cgroupfs on a host that runs systemd. That works, but two " +
-			"managers then share one hierarchy.",
+		Meaning: "The kubelet and the runtime both use cgroupfs on a host that runs systemd. That works, but two managers " +
+			"then share one hierarchy.",
 		Cure: "At a planned drain, move both to the systemd driver together.",
 	},
 	order: 190,

@@ -12,9 +12,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.EvictionPremature, Area: node.MemoryArea, MessageID: "d47a92e5c0b8417f9c3e5a60b21f8d74",
 		Severity: "warning while the kubelet evicts, else info",
-		Meaning: "By the kubelet's count, available memory is below an eviction threshold, although the kernel could free " +
-			"much more. The kubelet counts page cache that was read twice (active_file) as used. Only the daemon sees evictions.",
-		Cure: "Give the pods that hold the cache a memory limit, so that the kernel reclaims their cache first.",
+		Meaning: "The kubelet evicts pods, or soon will, although the kernel could free much page cache. The kubelet " +
+			"counts cache that was read twice (active_file) as used. Only the daemon sees evictions.",
+		Cure: "Give the pods that hold the cache a memory limit, so that the kernel reclaims it.",
 	},
 	order:   127,
 	restsOn: []node.Topic{node.MemoryFigures},

@@ -15,10 +15,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.HandlerDriverDiffers, Area: node.DriverArea, MessageID: "189262ab0f2c4b4ab65d4b92360b022c",
 		Severity: "warning for a GPU handler or one in use, else info",
-		Meaning: "A runc-type containerd handler other than the default one, such as nvidia, has the other cgroup " +
-			"driver. Pods with that RuntimeClass suffer a driver mismatch.",
-		Cure: "Set SystemdCgroup in that handler's own options table, since handlers inherit nothing, and " +
-			"restart containerd.",
+		Meaning: "Another containerd handler, such as nvidia, has a different cgroup driver from the default one. Pods " +
+			"with that RuntimeClass have a driver mismatch. Handlers inherit no options.",
+		Cure: "Set SystemdCgroup in that handler's own options table, and restart containerd.",
 	},
 	order:   30,
 	restsOn: []node.Topic{node.Containers},
@@ -69,9 +68,9 @@ func handlerFinding(n *node.Node, handler node.Handler, defaultDriver driverSett
 		Plan: plan.Plan{RestartRuntime: true, RecreatePods: found.count > 0},
 	}
 	if found.count > 0 || gpuHandler.MatchString(handler.Name) || gpuHandler.MatchString(path.Base(handler.Binary)) {
-		f.Summary += "its pods suffer a mismatch"
+		f.Summary += "its pods have a driver mismatch"
 	} else {
-		f.Severity, f.Summary = info, f.Summary+"a pod that asks for it would suffer a mismatch"
+		f.Severity, f.Summary = info, f.Summary+"a pod that uses it would have a driver mismatch"
 	}
 	found.prove(n, &f)
 	return f

@@ -12,9 +12,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.InotifyExhausted, Area: node.CgroupArea, MessageID: "92a1086d1761465cbb82774bfe35aa1c",
 		Severity: "warning; critical with the kubelet down",
-		Meaning: "root's processes hold so many inotify watches or instances that the kubelet cannot follow its " +
-			"cgroups. It misses new containers, or exits with \"no space left on device\" or \"too many open files\".",
-		Cure: "Raise the sysctl that the finding names, or stop the process that holds the most.",
+		Meaning: "Too few inotify watches or instances are left for the kubelet to follow its cgroups. It misses new " +
+			`containers, or exits with "no space left on device" or "too many open files".`,
+		Cure: "Raise the sysctl that the finding names, or stop the process that uses the most.",
 	},
 	order:   96,
 	restsOn: []node.Topic{node.InotifyUse},
@@ -43,12 +43,12 @@ func exhausted(k *node.Kubelet, of node.Allowance, what string, needed int) answ
 		Summary: "too few inotify " + what + " are left for the kubelet to follow its cgroups",
 		Evidence: []Evidence{
 			evidence(what, "root has %d of %d (%s), and the kubelet needs at least %d more", of.Used, of.Limit, of.Sysctl, needed),
-			evidence("holder", "%s (PID %d) has %d %s", of.Holder.Name, of.Holder.PID, of.Held, what),
+			evidence("holder", "%s (PID %d) has %d of them", of.Holder.Name, of.Holder.PID, of.Held),
 		},
 		Plan: plan.Plan{
 			Remedies: []node.Remedy{{
-				Advice: "raise the limit", Command: node.Command{"sysctl", "-w", setting},
-				Lasting: "put " + setting + " into a file under /etc/sysctl.d, for the next boot",
+				Advice: "raise the limit on inotify " + what, Command: node.Command{"sysctl", "-w", setting},
+				Lasting: "put " + setting + " in a file under /etc/sysctl.d, for the next boot",
 			}},
 			RestartKubelet: true,
 		},

@@ -11,9 +11,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.KernelLacksFeature, Area: node.CgroupArea, MessageID: "c1d0a6f3b7e24d5c9a48e3f61b27d904",
 		Severity: "critical",
-		Meaning: "The kernel lacks what is written for every container, so none can start: CPU quotas, the device " +
+		Meaning: "The kernel lacks a feature that every container needs, so none can start. That is CPU quotas, the device " +
 			"filter of cgroup v2, or memory.swap.max under kubelets 1.28.0 to 1.28.2.",
-		Cure: "Give the kernel the feature that the finding names, or run a kubelet that does without it.",
+		Cure: "Boot a kernel with that feature, or run a kubelet that does not need it.",
 	},
 	order:    75,
 	explains: map[ID]condition{report.SwapAccountingOff: always},
@@ -35,7 +35,8 @@ func lackedOption(n *node.Node) answer {
 	}
 	if hazards.LackedOption == "CONFIG_CFS_BANDWIDTH" {
 		f.Plan.Alternatives = []plan.Alternative{{
-			Purpose: "to do without CPU limits", Remedy: advice("set cpuCFSQuota: false for the kubelet, and restart it"),
+			Purpose: "to run without CPU limits", Safer: true,
+			Remedy: advice(`set "cpuCFSQuota: false" in the kubelet's config file, and restart the kubelet`),
 		}}
 	}
 	return raised(f)

@@ -133,7 +133,7 @@ func (c KillContext) wordLimitKill(k *report.Kill) []Evidence {
 	case limit.Cgroup == c.Node.PodRoot:
 		k.Fix = []string{"give the node's pods memory requests and limits that match what they use"}
 	default:
-		k.Fix = []string{"have it use less, or raise the limit"}
+		k.Fix = []string{"raise the limit, or make " + k.Subject() + " use less memory"}
 	}
 	return facts
 }
@@ -151,7 +151,7 @@ func (c KillContext) wordMachineKill(k *report.Kill) []Evidence {
 		facts = append(facts, Evidence{evictionLabel, reason})
 	}
 	if !c.Memory.EvictsInTime() {
-		k.Fix = append(k.Fix, `have the kubelet evict in time: "cgdoctor fix" sizes systemReserved.memory from what the node uses`)
+		k.Fix = append(k.Fix, `raise systemReserved.memory, so that the kubelet evicts pods in time; "cgdoctor fix" works out the amount`)
 	}
 	return facts
 }
@@ -187,7 +187,7 @@ func wordSignalKill(k *report.Kill) []Evidence {
 	return append([]Evidence{{"killer", k.Killer.String()}}, victimFacts(k)...)
 }
 
-const tmpfsAdvice = "recreate the pod, since files in tmpfs outlast a container; then give the volume a sizeLimit well below the memory limit, or put it on disk"
+const tmpfsAdvice = "recreate the pod, since files in tmpfs survive a restart of the container; then give the volume a sizeLimit well below the memory limit, or put it on disk"
 
 func isMostlyTmpfs(parts *report.MemoryParts) bool {
 	return parts != nil && parts.TmpfsBytes > parts.AnonymousBytes+parts.KernelBytes

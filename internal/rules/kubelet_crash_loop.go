@@ -10,10 +10,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.KubeletCrashLoop, Area: node.DriverArea, MessageID: "fdf38c696485441384451e55f84491c0",
 		Severity: "critical",
-		Meaning: "The kubelet of a node that has joined has failed, or exits soon after each start, and no finding " +
-			"that stops a kubelet says why. The finding gives systemd's result, such as oom-kill, or the kubelet's " +
-			"fatal error.",
-		Cure: "Fix what the error names. The cause may have nothing to do with cgroups.",
+		Meaning: "The kubelet has failed or keeps exiting, and no other finding says why. This one gives systemd's result, " +
+			"such as oom-kill, or the kubelet's fatal error. It is not raised before the node has joined a cluster.",
+		Cure: "Fix the error that it shows. The cause may not involve cgroups.",
 	},
 	order: 125,
 	// After a fix, systemd shows the earlier exits until the next start.

@@ -17,10 +17,10 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.LimitHit, Area: node.CgroupArea, MessageID: "a3e69d277fc34d8aab4baef0daf3e311",
 		Severity: "warning for a limit that the node sets; info for a pod's own",
-		Meaning: "A memory limit has killed a process, or a pids limit has refused a fork. The daemon keeps the " +
-			"finding for ten minutes after the last time. A single check cannot date the kernel's counters, so it " +
-			"names a limit of the node only while the use is still within a tenth of it.",
-		Cure: "Raise the limit where the finding says that it is set, or have the workload use less.",
+		Meaning: "A process was OOM-killed at a memory limit, or a pids limit refused a fork. The daemon keeps the finding " +
+			"for ten minutes after the last time. A single check cannot tell when it happened, so it reports a limit " +
+			"of the node only while 90% of it is in use.",
+		Cure: "Raise the limit where the finding says it is set, or make the workload use less.",
 	},
 	order:   144,
 	restsOn: []node.Topic{node.Containers, node.LimitCounters},
@@ -49,7 +49,7 @@ func isCurrent(n *node.Node, hit node.LimitHit) bool {
 	return float64(hit.Used.Or(0)) >= nearLimit*float64(hit.Limit.Or(node.NoLimit))
 }
 
-// victimsOf returns the pods that a limit above them has struck.
+// victimsOf returns the pods that were killed at a limit above them.
 func victimsOf(n *node.Node, hit node.LimitHit) (victims []string) {
 	if hit.Victim != "" {
 		return []string{hit.Victim}
@@ -91,15 +91,19 @@ func checkLimitHit(n *node.Node) answer {
 			describeKills(n, hit, &f)
 		}
 		if victims := victimsOf(n, hit); len(victims) > 0 {
-			f.Evidence = append(f.Evidence, evidence("struck", "%s", strings.Join(victims[:min(len(victims), 5)], ", ")))
+			f.Evidence = append(f.Evidence, evidence("victims", "%s", strings.Join(victims[:min(len(victims), 5)], ", ")))
 		}
 		f.Evidence = append(f.Evidence, evidence("set by", "%s", setBy))
 		if hit.Tmpfs == nil {
-			f.Plan.Merge(plan.Plan{Remedies: []node.Remedy{advice("have it use less, or raise the limit, which is set by %s", setBy)}})
+			f.Plan.Merge(plan.Plan{Remedies: []node.Remedy{raiseLimit(where, setBy)}})
 		}
 		reply = reply.and(raised(f))
 	}
 	return reply
+}
+
+func raiseLimit(user, setBy string) node.Remedy {
+	return advice("make %s use less, or raise the limit, which is set by %s", user, setBy)
 }
 
 func holder(hit node.LimitHit) string {
@@ -131,8 +135,8 @@ func describeKills(n *node.Node, hit node.LimitHit, f *Finding) {
 	if !hit.WholeContainer {
 		return
 	}
-	f.Evidence = append(f.Evidence, evidence("group", "the process that was chosen took its whole container along (memory.oom.group)"))
-	keep := "to have only that process killed, set singleProcessOOMKill: true in the kubelet's config"
+	f.Evidence = append(f.Evidence, evidence("group", "the kernel killed every process of the container (memory.oom.group)"))
+	keep := "to kill only one process, set \"singleProcessOOMKill: true\" in the kubelet's config"
 	if version := n.Kubelet.Version; version.Known() && !version.AtLeast(1, 32) {
 		keep += ", from kubelet 1.32"
 	}
@@ -146,7 +150,7 @@ func killSummary(hit node.LimitHit, pod string) string {
 	}
 	switch {
 	case hit.Pod == nil:
-		return fmt.Sprintf("the kernel has OOM-killed%s at the %s limit of %s", times, hit.Limit, hit.Cgroup)
+		return fmt.Sprintf("a process was OOM-killed%s at the %s limit of %s", times, hit.Limit, hit.Cgroup)
 	case hit.Gone:
 		return fmt.Sprintf("a container of %s was OOM-killed%s at its memory limit", pod, times)
 	case hit.Container == "":
@@ -175,7 +179,7 @@ func limitSetter(n *node.Node, hit node.LimitHit) string {
 	case hit.Cgroup == "/":
 		return "the container around this node, on the outer host"
 	case hit.Cgroup == n.PodRoot:
-		return "node allocatable: the machine's, less the kubelet's " + setting("kubeReserved"+entry) + " and " + setting("systemReserved"+entry)
+		return "node allocatable: the machine's total, minus the kubelet's " + setting("kubeReserved"+entry) + " and " + setting("systemReserved"+entry)
 	case isReserved(k.Current.KubeReservedCgroup):
 		return "the kubelet's " + setting("kubeReserved"+entry)
 	case isReserved(k.Current.SystemReservedCgroup):

@@ -13,9 +13,10 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.LimitNotEnforced, Area: node.CgroupArea, MessageID: "c1a3a8e3016c46d19f697ff533923e0d",
 		Severity: "warning; info for CPU",
-		Meaning: "The kernel has a looser limit than was asked for: for a container, than the runtime or the " +
-			"kubelet's checkpoint has; for all pods together, than the machine's memory less the reservations.",
-		Cure: "Stop whatever raised it, which \"cgdoctor changes\" names. Then put the limit back, or recreate the pod.",
+		Meaning: "The kernel has a higher limit on a container, or on all pods together, than was asked for. A container " +
+			"is compared with the runtime or the kubelet's checkpoint, and all pods with the machine's memory minus " +
+			"the reservations.",
+		Cure: `Stop whatever raised it ("cgdoctor changes" names it). Then restore the limit, or recreate the pod.`,
 	},
 	order:   142,
 	restsOn: []node.Topic{node.Containers, node.AskedLimits},
@@ -40,7 +41,7 @@ func checkLimitNotEnforced(n *node.Node) answer {
 	return reply
 }
 
-var findTheWriter = advice(`stop whatever has raised the limit, which "cgdoctor changes" names if the daemon saw it`)
+var findTheWriter = advice(`stop whatever raised the limit; if the daemon saw it, "cgdoctor changes" names it`)
 
 func looseContainer(n *node.Node, c node.LooseContainer) Finding {
 	f := podFinding(n, c.Pod, c.Container.Cgroup)
@@ -54,14 +55,14 @@ func looseContainer(n *node.Node, c node.LooseContainer) Finding {
 		f.Severity, f.Summary = info, "pod "+f.Pod+" can use more CPU than its limit"
 		f.Evidence = []Evidence{evidence("limit", "container %s has %s in the kernel, and %s according to %s",
 			c.Container.Label(), milliCPU(c.Enforced.MilliCPU), milliCPU(c.Asked.MilliCPU), asker)}
-		f.Plan.Notes = []string{"then recreate the pod"}
+		f.Plan.Notes = []string{"then recreate pod " + f.Pod}
 		return f
 	}
 	f.Summary = "pod " + f.Pod + " can use more memory than its limit"
 	f.Evidence = []Evidence{evidence("limit", "container %s has %s in the kernel, and %s according to %s",
 		c.Container.Label(), c.Enforced.Memory, c.Asked.Memory, asker)}
 	f.Plan.Actions = []plan.Step{{
-		Text:    "put the limit back, which kills the container if it has outgrown that",
+		Text:    "restore the limit of container " + c.Container.Label() + " of " + f.Pod + "; this kills the container if it uses more",
 		Command: plan.Write{Line: strconv.FormatUint(c.Asked.Memory.Or(0), 10), File: c.MemoryFile},
 	}}
 	return f
@@ -91,11 +92,11 @@ func loosePodRoot(n *node.Node) answer {
 	return raised(Finding{
 		Severity: warning, Cgroup: n.PodRoot, Unit: unitOf(n, n.PodRoot),
 		Summary: "pods can use the memory that is reserved for the node's own programs",
-		Evidence: []Evidence{evidence("limit", "%s has %s, and should have %s: the machine's memory less the %s that is reserved",
+		Evidence: []Evidence{evidence("limit", "%s has %s, and should have %s: the machine's memory minus the %s that is reserved",
 			n.PodRoot, root.Limit, node.Measured(root.Allocatable), node.Measured(root.Reserved))},
 		Plan: plan.Plan{
 			Remedies: []node.Remedy{findTheWriter}, RestartKubelet: true,
-			Notes: []string{"if each reload of systemd raises it again, upgrade the kubelet: an old one does not tell systemd the limit"},
+			Notes: []string{"if each reload of systemd raises the limit again, upgrade the kubelet: an old one does not tell systemd the limit"},
 		},
 	})
 }

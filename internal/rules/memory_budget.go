@@ -49,10 +49,10 @@ func whyNoEviction(n *node.Node, b *node.MemoryBudget) []string {
 	case b.Hard.Bytes == 0:
 		return []string{prefix + "evictionHard has no memory.available, and evictionSoft waits for its grace period"}
 	case b.KubeletAvailable() < b.Hard.Bytes:
-		return []string{prefix + "its threshold is reached, but the kubelet looks only every 10 s, evicts one pod at a time, " +
+		return []string{prefix + "its threshold is reached, but the kubelet checks only every 10 s, evicts one pod at a time, " +
 			"and never evicts a static or critical pod"}
 	case b.EvictsInTime():
-		return []string{prefix + "memory ran out between two looks of the kubelet, which are 10 s apart"}
+		return []string{prefix + "memory ran out between two checks by the kubelet, which are 10 s apart"}
 	}
 	var reasons []string
 	if services := b.Services(); services.Known() && b.Reserved.Known() && b.OutsidePods() > b.Reserved.Or(0) {
@@ -60,7 +60,7 @@ func whyNoEviction(n *node.Node, b *node.MemoryBudget) []string {
 		if b.Reserved.Is(0) {
 			reserved = "nothing is reserved for them (kubeReserved, systemReserved)"
 		}
-		reasons = append(reasons, fmt.Sprintf("services outside pods hold %s and the kernel %s, and %s", services, size(b.KernelOutsidePods()), reserved))
+		reasons = append(reasons, fmt.Sprintf("services outside pods use %s and the kernel %s, and %s", services, size(b.KernelOutsidePods()), reserved))
 	}
 	if huge := b.UnseenHugePages(); huge > 0 {
 		reasons = append(reasons, "the kubelet counts "+size(huge)+" of huge pages as available")
@@ -102,7 +102,7 @@ func proposedSettings(n *node.Node, b *node.MemoryBudget) map[string]string {
 	return proposed
 }
 
-// budgetPlan has the kubelet evict in time. grew may be nil.
+// budgetPlan makes the kubelet evict in time. grew may be nil.
 func budgetPlan(n *node.Node, b *node.MemoryBudget, grew *report.Growth) plan.Plan {
 	var advised []string
 	if grew != nil {
@@ -145,9 +145,9 @@ func proposalRemedy(k *node.Kubelet, key, value string) (remedy node.Remedy, isN
 	}
 	place := cmp.Or(k.Next.Settings.Get(key).Place, node.Place{Path: k.Next.Driver.Place.Path})
 	if place.Path == "" {
-		return advice(`set the kubelet's %s to %s; "cgdoctor fix" says where`, key, value), true
+		return advice("set the kubelet's %s to %s", key, value), true
 	}
-	return editAt(place, `set %s to %s in %s, or take the patch from "cgdoctor fix"`, key, value, place), true
+	return editAt(place, "set %s to %s in %s", key, value, place), true
 }
 
 // limitAdvice is for a pod's "namespace/name", or a unit.

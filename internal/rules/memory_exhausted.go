@@ -13,10 +13,10 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.MemoryExhausted, Area: node.MemoryArea, MessageID: "6b1f0c7d2e9a4b53a8d4c61f7e30b925",
 		Severity: "warning",
-		Meaning: "The machine has run out of memory outside any limit: the kernel has killed for the whole machine, every task " +
-			"is stalled while little is available, or next to nothing is available. The finding says why the kubelet did not " +
-			"evict pods first. The daemon keeps it for ten minutes after a kill.",
-		Cure: "Limit what grew outside the pods, and reserve what the node's own programs and the kernel use.",
+		Meaning: "The whole node is out of memory: processes were OOM-killed, all tasks are stalled, or almost nothing is " +
+			"available. The finding says why the kubelet did not evict pods first. The daemon keeps it for ten " +
+			"minutes after a kill.",
+		Cure: "Limit what grew, and reserve the memory that the node's services and the kernel use.",
 	},
 	order:   126,
 	restsOn: []node.Topic{node.MemoryFigures},
@@ -96,7 +96,7 @@ func checkMemoryExhausted(n *node.Node) answer {
 	case s.isStalled:
 		f.Summary = "the node is out of memory, and its tasks are stalled"
 	case s.isNearlyEmpty:
-		f.Summary = "the node has next to no memory left"
+		f.Summary = "the node has almost no memory left"
 	default:
 		return clearIf(!s.mayLast)
 	}

@@ -13,10 +13,10 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.MemoryStalled, Area: node.MemoryArea, MessageID: "2c85e1b97f4d4a06b3a7d90e54c6f118",
 		Severity: "warning",
-		Meaning: "A container or a service is at its memory.max or memory.high, is not killed, and was fully stalled on memory " +
-			"for 10% or more of the last minute (PSI full avg60). If much of its memory is page cache, it takes 50%. Without " +
-			"pressure figures, as on cgroup v1, the sign is 50 major page faults a second with next to no cache left.",
-		Cure: "Raise the limit, or have the workload use less.",
+		Meaning: "A container or service at its memory.max or memory.high was fully stalled for 10% or more of the last " +
+			"minute. That is PSI full avg60; if much of its memory is page cache, the threshold is 50%. Without PSI, " +
+			"as on cgroup v1, the sign is 50 major page faults a second with almost no cache left.",
+		Cure: "Raise the limit, or make the workload use less.",
 	},
 	order:   133,
 	restsOn: []node.Topic{node.Containers, node.MemoryStalls},
@@ -74,7 +74,7 @@ func stallFinding(n *node.Node, s node.MemoryStall) (f Finding, isStalled bool) 
 	hasCache := s.Use.Unreclaimable() < s.Limit/10*8
 	if s.Pressure == nil {
 		isStalled = !hasCache && s.FaultsPerSecond >= stalledFaultsPerSecond
-		f.Evidence = []Evidence{evidence("stalled", "%s reads %d pages a second from disk again", who, s.FaultsPerSecond)}
+		f.Evidence = []Evidence{evidence("stalled", "%s rereads %d pages a second from disk", who, s.FaultsPerSecond)}
 	} else {
 		stall := min(s.Pressure.Full.Avg10, s.Pressure.Full.Avg60)
 		isStalled = stall >= stalledPercentWithCache || (!hasCache && stall >= stalledPercent)
@@ -91,6 +91,6 @@ func stallFinding(n *node.Node, s node.MemoryStall) (f Finding, isStalled bool) 
 	}
 	parts := s.Use.Parts()
 	f.Evidence = append(f.Evidence, evidence("memory", "%s", describeParts(&parts)), evidence("set by", "%s", setBy))
-	f.Plan = plan.Plan{Remedies: []node.Remedy{advice("have it use less, or raise the limit, which is set by %s", setBy)}}
+	f.Plan = plan.Plan{Remedies: []node.Remedy{raiseLimit(who, setBy)}}
 	return f, isStalled
 }

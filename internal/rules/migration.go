@@ -77,7 +77,7 @@ func toNoSwap(n *node.Node) (Finding, error) {
 	case !swap.On() && len(swap.AtBoot) == 0:
 		return Finding{}, nil
 	case n.System.Nested:
-		return Finding{}, errors.New("swap belongs to the outer host: only there can it be turned off")
+		return Finding{}, errors.New("swap belongs to the outer host: turn it off there")
 	}
 	return Finding{Summary: "turn swap off, now and at boot", Plan: turnSwapOff(n)}, nil
 }

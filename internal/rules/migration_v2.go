@@ -11,22 +11,17 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/rules/plan"
 )
 
-// The least that Kubernetes supports on cgroup v2. Before 244, systemd cannot hand on cpuset.
+// The least that Kubernetes supports on cgroup v2. Before 244, systemd cannot delegate cpuset.
 var kernelForV2 = release(5, 8)
 
 const systemdForV2 = 244
-
-// v2Settings are for distributions that own the kernel's arguments, and undo or refuse a change by hand.
-var v2Settings = map[string]string{
-	"OpenShift": `set "cgroupMode: v2" under spec in the resource nodes.config/cluster; the machine config operator then reboots each node`,
-}
 
 // toCgroupV2 needs the node read with its boot loader, and as after that upgrade.
 func toCgroupV2(n *node.Node) (Finding, error) {
 	if n.System.Mode == cgroupfs.V2 {
 		return Finding{}, nil
 	}
-	if advice, isManaged := v2Settings[n.Distribution]; isManaged {
+	if advice := n.ToCgroupV2; advice != "" {
 		return Finding{Summary: "move the node to cgroup v2", Plan: plan.Plan{Remedies: []node.Remedy{{Advice: advice}}}}, nil
 	}
 	if err := lacksForV2(n); err != nil {
@@ -51,7 +46,7 @@ func toCgroupV2(n *node.Node) (Finding, error) {
 	f.Plan.Merge(plan.Plan{Reboot: true})
 	if boot.Systemd == 0 {
 		f.Plan.Remedies = append(f.Plan.Remedies, node.Remedy{
-			Advice:  fmt.Sprintf("go on only if systemd is %d or later, which its files do not tell", systemdForV2),
+			Advice:  fmt.Sprintf("go on only if systemd is %d or later; its files do not show the version", systemdForV2),
 			Command: node.Command{"systemctl", "--version"},
 		})
 	}

@@ -29,11 +29,10 @@ func leaveV1(n *node.Node) (Evidence, plan.Plan) {
 		why = evidence("cgroups", "%s, as on the outer host", n.System.Mode)
 		move = advice("move the outer host to cgroup v2")
 	case !n.System.Systemd:
-		move = advice(`have the init system mount cgroup v2 ` +
-			`(under OpenRC, rc_cgroup_mode="unified" in /etc/rc.conf), then drain the node and reboot it`)
+		move = withReboot(advice(`make the init system mount cgroup v2 (under OpenRC, rc_cgroup_mode="unified" in /etc/rc.conf)`))
 	case arg != "":
 		why = evidence("cgroups", "%s, because the kernel was booted with %s", n.System.Mode, arg)
 	}
-	preview := advice(`see what cgroup v2 would change here, with "cgdoctor check --upgrade-to cgroup=v2"`)
+	preview := node.Remedy{Advice: "check what cgroup v2 would break", Command: node.Command{"cgdoctor", "check", "--upgrade-to", "cgroup=v2"}}
 	return why, plan.Plan{Remedies: []node.Remedy{preview, move}}
 }

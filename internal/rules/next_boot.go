@@ -68,14 +68,14 @@ func controllersLostAtBoot(n *node.Node) (Finding, bool) {
 		}
 		names = append(names, missing.Name)
 		if missing.Name == "memory" && strings.HasSuffix(next.Path, "/cmdline.txt") {
-			f.Evidence = append(f.Evidence, evidence(missing.Name, "%s does not overrule %s", next.Path, arg))
+			f.Evidence = append(f.Evidence, evidence(missing.Name, "%s does not override %s", next.Path, arg))
 			f.Plan.Merge(changeMenu(next, "add cgroup_enable=memory to"))
 			continue
 		}
 		f.Evidence = append(f.Evidence, evidence(missing.Name, "%s gives the kernel %s", next.Path, arg))
 		f.Plan.Merge(changeMenu(next, "remove "+arg+" from"))
 	}
-	f.Summary = "after the next boot, pods cannot have these cgroup controllers: " + strings.Join(names, ", ")
+	f.Summary = "after the next boot, pods will lack these cgroup controllers: " + strings.Join(names, ", ")
 	return f, len(names) > 0
 }
 

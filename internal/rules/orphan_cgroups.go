@@ -13,9 +13,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.OrphanCgroups, Area: node.CgroupArea, MessageID: "69f2df5c63794717bea31e697e0f5abc",
 		Severity: "warning from 100 dead pods or 10,000 empty cgroups, else info",
-		Meaning: "Cgroups have outlived their pod, an earlier driver or their unit. They are not counted as pods. " +
-			"The kubelet watches and measures each, which takes its CPU time and inotify watches.",
-		Cure: "Remove them with the command in the finding, which spares any cgroup that has a process.",
+		Meaning: "Cgroups remain from dead pods, an earlier driver or ended units. They are not counted as pods. The " +
+			"kubelet watches and measures each, which costs CPU time and inotify watches.",
+		Cure: `Run the command from "cgdoctor fix". It keeps any cgroup that has a process.`,
 	},
 	order:   116,
 	restsOn: []node.Topic{node.Containers, node.DyingCount},
@@ -57,7 +57,7 @@ func emptyCgroups(n *node.Node) answer {
 		return answer{}
 	}
 	return raised(Finding{
-		Severity: warning, Cgroup: empty.Under, Summary: count(empty.Count, "empty cgroup") + " have outlived their units",
+		Severity: warning, Cgroup: empty.Under, Summary: count(empty.Count, "empty cgroup") + " remain after their units ended",
 		Evidence: []Evidence{evidence("cgroups", "most of them are in %s, such as %s", empty.Under, empty.Example)},
 		Plan: plan.Plan{Remedies: []node.Remedy{{
 			Advice: "remove the cgroups in " + empty.Under + " that have no process", Command: plan.RemoveEmptyCgroups(n, empty.Under),

@@ -22,7 +22,7 @@ const (
 func (j *Judgement) explainOutages(standing map[Key]Finding) {
 	explain := func(id ID) {
 		key := Key{id, NodeSubject}
-		if f, stands := standing[key]; stands {
+		if f, isActive := standing[key]; isActive {
 			j.Explained = append(j.Explained, f)
 			j.undecided[key] = true
 			delete(standing, key)
@@ -69,7 +69,7 @@ func mayCrashAgain(name string, program node.Program) answer {
 	if program.Unit.Restarts < loopRestarts {
 		return unknown()
 	}
-	why := "systemd has restarted it " + count(int(program.Unit.Restarts), "time") + ", and this run has only just begun"
+	why := "systemd has restarted it " + count(int(program.Unit.Restarts), "time") + ", and it has only just started"
 	return unknown(blocking("whether "+name+" stays up", why))
 }
 
@@ -92,7 +92,7 @@ func outageSummary(name string, program node.Program) string {
 	case node.Failed:
 		return name + " has failed, and systemd will not start it again"
 	case node.StuckStarting:
-		return name + " is stuck in its start"
+		return name + " is stuck starting"
 	case node.Suspended:
 		return name + " is suspended by a signal"
 	case node.Unresponsive:
@@ -111,9 +111,9 @@ func outageEvidence(program node.Program) []Evidence {
 	case outage.Is(node.Unresponsive):
 		return []Evidence{evidence("socket", "%s", outage.Detail)}
 	case unit.ActiveState == "" && outage != nil && outage.LastError != "":
-		return []Evidence{evidence("last error", "%s", outage.LastError), evidence("process", "there is no such process")}
+		return []Evidence{evidence("last error", "%s", outage.LastError), evidence("process", "not found")}
 	case unit.ActiveState == "":
-		return []Evidence{evidence("process", "there is no such process")}
+		return []Evidence{evidence("process", "not found")}
 	}
 	state := fmt.Sprintf("%s is %s (%s)", unit.Name, unit.ActiveState, unit.SubState)
 	if unit.ExitStatus != 0 || unit.Restarts > 0 {
@@ -146,11 +146,11 @@ func crashReason(program node.Program) Evidence {
 	case isOOMKill:
 		return evidence("cause", "it was OOM-killed, and its unit's files set no memory limit")
 	case limit.Text != "":
-		return evidence("cause", "SIGKILL ended it, as an OOM kill would: its unit has %s in %s", limit.Text, limit.Place)
+		return evidence("cause", "it was killed by SIGKILL, probably an OOM kill: its unit has %s in %s", limit.Text, limit.Place)
 	case outage.LogUnread != "":
 		return evidence("error", "not known: %s", outage.LogUnread)
 	case outage.LastError == "":
-		return evidence("cause", "SIGKILL ended it, from the kernel's OOM killer or from another process")
+		return evidence("cause", "it was killed by SIGKILL, from the kernel's OOM killer or from another process")
 	}
 	return evidence("error", "%s", outage.LastError)
 }
@@ -159,19 +159,29 @@ func crashReason(program node.Program) Evidence {
 func outagePlan(name string, program node.Program, restart plan.Plan) plan.Plan {
 	p := restart
 	outage := program.Outage
-	unit := program.Unit.Name
-	readLog := node.Command{"journalctl", "-u", unit, "-n", "30"}
+	readLog := node.Remedy{Advice: "read the log of " + name}
+	if unit := program.Unit.Name; unit != "" {
+		readLog.Command = node.Command{"journalctl", "--no-pager", "-n", "30", "-u", unit}
+	}
 	switch limit := outage.MemoryLimit; {
 	case outage.Is(node.Suspended):
 		return plan.Plan{Actions: []plan.Step{plan.Run("let "+name+" continue", "kill", "-CONT", strconv.Itoa(program.PID))}}
 	case limit.Text != "":
 		p.Remedies = []node.Remedy{editAt(limit.Place, "raise or remove %s at %s", limit.Text, limit.Place)}
 	case outage.Crashed() && outage.LastError != "":
-		p.Remedies = []node.Remedy{advice("fix what that error names; %q shows it in full", readLog)}
+		p.Remedies = []node.Remedy{readLog, advice("fix the error that stops %s", name)}
 	case outage.Crashed():
-		p.Remedies = []node.Remedy{advice("find what ends %s in %q and in the kernel's log, and fix that", name, readLog)}
+		p.Remedies = []node.Remedy{
+			readLog,
+			{Advice: "read the kernel's log", Command: node.Command{"journalctl", "--no-pager", "-n", "30", "-k"}},
+			advice("fix what stops %s", name),
+		}
 	case outage.Is(node.StuckStarting):
-		p.Remedies = []node.Remedy{advice("find what %s waits for in %q and %q", name, "systemctl list-jobs", readLog)}
+		p.Remedies = []node.Remedy{
+			readLog,
+			{Advice: "list systemd's pending jobs", Command: node.Command{"systemctl", "--no-pager", "list-jobs"}},
+			advice("fix what %s waits for", name),
+		}
 	}
 	return p
 }

@@ -14,8 +14,8 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.PidsExhausted, Area: node.CgroupArea, MessageID: "91e6d3a04c7b4f28a5f1b8e27d09c643",
 		Severity: "warning",
-		Meaning: "The node's processes and threads take 90% or more of kernel.pid_max, of kernel.threads-max, or of the " +
-			"pids.max of the container around the node. At the limit nothing can start, not even a shell.",
+		Meaning: "The node uses 90% or more of its PIDs. The limit is kernel.pid_max, kernel.threads-max, or the pids.max " +
+			"of the container around the node. At the limit nothing can start, not even a shell.",
 		Cure: "Stop what leaks them, and set the kubelet's podPidsLimit.",
 	},
 	order:   128,
@@ -46,7 +46,7 @@ func checkPidsExhausted(n *node.Node) answer {
 		holders = append(holders, fmt.Sprint(holder.Subject, " ", holder.Pids))
 	}
 	if len(holders) > 0 {
-		f.Evidence = append(f.Evidence, evidence("held by", "%s", strings.Join(holders, ", ")))
+		f.Evidence = append(f.Evidence, evidence("used by", "%s", strings.Join(holders, ", ")))
 	}
 	if len(holders) > 0 && b.Holders[0].Pids > used/2 {
 		f.Summary += ", and " + b.Holders[0].Subject + " has most of them"
@@ -57,7 +57,7 @@ func checkPidsExhausted(n *node.Node) answer {
 	podLimit := n.Kubelet.Current.Settings.Get("podPidsLimit")
 	if perPod, err := strconv.ParseInt(podLimit.Or(""), 10, 64); err == nil && perPod <= 0 {
 		f.Evidence = append(f.Evidence, evidence("setting", "pods have no limit: podPidsLimit is %s (%s)", podLimit, podLimit.Source()))
-		f.Plan.Merge(plan.Plan{Notes: []string{"set the kubelet's podPidsLimit, so that one pod cannot take them all"}})
+		f.Plan.Merge(plan.Plan{Notes: []string{"set the kubelet's podPidsLimit, so that one pod cannot take all PIDs"}})
 	}
 	return raised(f)
 }

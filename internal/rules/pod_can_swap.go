@@ -11,10 +11,10 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.PodCanSwap, Area: node.SwapArea, MessageID: "15ea547a77bd4b30bd1189e1ee52e1b3",
 		Severity: "warning; info on v1 and hybrid",
-		Meaning: "Swap is on, and an app container's swap limit is looser than the kubelet's policy. On v1 no limit " +
-			"can forbid swap.",
-		Cure: "Recreate the pod. If swap has shrunk, restart the kubelet first. Under Docker, give the container a " +
-			"memory limit. If the limit stays loose, the runtime is dropping it: update the runtime or turn swap off.",
+		Meaning: "Swap is on, and a container's swap limit is higher than the kubelet's policy allows. On cgroup v1 no " +
+			"limit can forbid swap.",
+		Cure: "Recreate the pod; under Docker, give it a memory limit. If that does not help, update the runtime or " +
+			"turn swap off.",
 	},
 	order:    140,
 	restsOn:  []node.Topic{node.Containers, node.SwapLimits},

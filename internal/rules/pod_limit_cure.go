@@ -81,18 +81,18 @@ func (l *limitCure) apply(f *Finding, pod *node.Pod, offenders []node.Container)
 		f.Plan = leaveV1Swap(n)
 	case len(offenders) == 0:
 		f.Plan = plan.Plan{Actions: []plan.Step{recreatePod(pod, "which empties its memory-backed volumes")}}
-		f.Plan.Notes = []string{"from kubelet 1.31 and Linux 6.4 such volumes stay out of swap; until then only turning swap off does"}
+		f.Plan.Notes = []string{"from kubelet 1.31 and Linux 6.4 such volumes stay out of swap; on older versions, turn swap off"}
 	case n.Runtime.Name == node.Docker && slices.ContainsFunc(offenders, lacksMemoryLimit):
 		cause = "Docker is never told the kubelet's swap limit, and keeps only containers with a memory limit out of swap"
-		f.Plan = byHand(n, "give each of the pod's containers a memory limit")
+		f.Plan = byHand(n, "give each container of "+pod.Subject()+" a memory limit")
 	case slices.ContainsFunc(offenders, hasOldShare) && !l.recent().rightShare:
-		cause = "the kubelet shares out the swap that the machine had when it started, which may have been more"
-		f.Plan = plan.Plan{RestartKubelet: true, Notes: []string{"only then recreate the pod, so that it gets its new share"}}
+		cause = "the kubelet divides the swap that the machine had when it started, which may have been more"
+		f.Plan = plan.Plan{RestartKubelet: true, Notes: []string{"after the kubelet's restart, recreate pod " + pod.Subject() + ", so that it gets its new share"}}
 	case !l.recent().anyLimit && l.recent().withoutLimit >= patternPods:
 		cause = "no container since the start of the kubelet and " + runtimeName(n) + " has a swap limit, so a new one would have none"
 		f.Plan = byHand(n, "update "+runtimeName(n)+", or the agent on the node that drops the limits, and then recreate the pods")
 	default:
-		f.Plan = plan.Plan{Actions: []plan.Step{recreatePod(pod, "so that it gets its swap limit anew")}}
+		f.Plan = plan.Plan{Actions: []plan.Step{recreatePod(pod, "so that it gets its swap limit again")}}
 		f.Plan.Notes = []string{
 			"if it happens again, " + runtimeName(n) + " or an agent on the node drops the limit: update that, or turn swap off",
 		}
@@ -110,7 +110,7 @@ func recreatePod(pod *node.Pod, why string) plan.Step {
 	text := "recreate pod " + pod.Subject() + ", " + why
 	switch {
 	case pod.Static():
-		return plan.Step{Text: text + ": move its manifest out of the static pod directory, wait until the pod has stopped, and move it back"}
+		return plan.Step{Text: text + ": on the node, move its manifest out of the static pod directory, wait until the pod has stopped, and move the manifest back"}
 	case pod.Name == "":
 		return plan.Step{Text: text}
 	}
@@ -120,7 +120,7 @@ func recreatePod(pod *node.Pod, why string) plan.Step {
 		slices.Concat(kubectl, node.Command{"get", "pod", pod.Name, "-o", "jsonpath={.metadata.ownerReferences[*].kind}"}), {"grep", "."},
 	}
 	return plan.Step{
-		Text:      text + " (its emptyDir data is lost, and the command spares a pod without a controller)",
+		Text:      text + " (its emptyDir data is lost; a pod without a controller is not deleted)",
 		Command:   plan.Chain{hasOwner, slices.Concat(kubectl, node.Command{"delete", "pod", pod.Name})},
 		InCluster: true,
 	}

@@ -14,11 +14,10 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.PodSwapping, Area: node.SwapArea, MessageID: "cd2cade3f3cd4abebc1469ef282eb94b",
 		Severity: "warning against policy, else info",
-		Meaning: "A pod holds swap, in a container or a memory-backed volume. The daemon raises it on the kernel's " +
-			"event, even before the amount is known. The few pages of a pause process or of conmon do not count. A " +
-			"workload that runs in its sandbox's cgroup, as under gVisor and Kata, is info: the kubelet limits no sandbox.",
-		Cure: "On cgroup v2, recreate the pod so that it gets its swap limit, and find what lifted it. On v1 no " +
-			"limit can forbid swap: turn swap off or move to v2.",
+		Meaning: "A pod uses swap, in a container or a memory-backed volume. The daemon raises it on the kernel's event, " +
+			"even before the amount is known. The few pages of a pause process or of conmon do not count. A workload " +
+			"that runs in its sandbox's cgroup, as under gVisor and Kata, is info: the kubelet limits no sandbox.",
+		Cure: "On cgroup v2, recreate the pod, and find what raised its swap limit. On v1, turn swap off or move to v2.",
 	},
 	order:    130,
 	explains: map[ID]condition{report.PodCanSwap: always},
@@ -73,7 +72,7 @@ func swappingPod(policy *swappolicy.Policy, pod *node.Pod) (*Finding, swappolicy
 	}
 	f.Summary = "pod " + f.Pod + " is swapping"
 	if pod.Swap.Positive() {
-		f.Summary = fmt.Sprintf("pod %s holds %s of swap", f.Pod, pod.Swap)
+		f.Summary = fmt.Sprintf("pod %s uses %s of swap", f.Pod, pod.Swap)
 	}
 	if worst == swappolicy.Against {
 		f.Summary += ", against the kubelet's policy"
@@ -100,7 +99,7 @@ func excuseSwap(f *Finding, policy *swappolicy.Policy, pod *node.Pod, standing s
 	case standing == swappolicy.Undecided:
 		f.Summary += ", and it is not known whether the kubelet's policy allows that"
 	case slices.ContainsFunc(pod.Containers, inSandbox):
-		f.Summary += " in its sandbox, which no swap policy of the kubelet reaches"
+		f.Summary += " in its sandbox, which the kubelet's swap policy does not cover"
 		f.Plan.Notes = []string{"to keep this pod out of swap, run it on a node without swap"}
 	case policy.Mode() == cgroupfs.V2 && slices.ContainsFunc(pod.Containers, limitUnknown):
 		f.Summary += ", and its swap limit is not known"
@@ -126,17 +125,17 @@ func swapEvidence(policy *swappolicy.Policy, pod *node.Pod) (facts []Evidence) {
 
 func containerSwapEvidence(c node.Container) Evidence {
 	if c.Swap.Positive() && c.Memory.Known() {
-		return evidence("swap", "container %s holds %s, beside %s in memory", c.Label(), c.Swap, c.Memory)
+		return evidence("swap", "container %s has %s in swap, and %s in memory", c.Label(), c.Swap, c.Memory)
 	}
 	if c.Swap.Positive() {
-		return evidence("swap", "container %s holds %s", c.Label(), c.Swap)
+		return evidence("swap", "container %s has %s in swap", c.Label(), c.Swap)
 	}
 	return evidence("swap", "the kernel is writing out pages of container %s", c.Label())
 }
 
 func volumeSwapEvidence(pod *node.Pod) Evidence {
 	if held := pod.VolumeSwap(); held > 0 {
-		return evidence("swap", "memory-backed volumes that earlier containers filled hold %s", node.Measured(held))
+		return evidence("swap", "memory-backed volumes that earlier containers filled have %s in swap", node.Measured(held))
 	}
 	return evidence("swap", "the kernel is writing out pages that earlier containers left in a memory-backed volume")
 }

@@ -10,8 +10,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.ReservedExceedsCapacity, Area: node.CgroupArea, MessageID: "78b90eef6dad431fb2fc00492db71750",
 		Severity: "critical; warning while the kubelet still runs",
-		Meaning: "kubeReserved, systemReserved and the hard eviction threshold add up to more CPU or memory than the " +
-			"machine has, or reservedSystemCPUs names a CPU that is not online. The kubelet refuses to start.",
+		Meaning: "The kubelet refuses to start, because it reserves more CPU or memory than the machine has. It adds up " +
+			"kubeReserved, systemReserved and the hard eviction threshold. It also refuses a CPU in " +
+			"reservedSystemCPUs that is not online.",
 		Cure: "Reserve less. The patch cuts the largest part to a tenth of the machine.",
 	},
 	order:   94,
@@ -25,7 +26,7 @@ func checkReservedExceedsCapacity(n *node.Node) answer {
 	for _, excess := range k.Next.Excesses {
 		f := Finding{
 			Severity: atStartSeverity(k.Program), Unit: k.Unit.Name, StopsKubelet: true,
-			Summary:  "the kubelet " + refuses(k) + ", because it is to reserve more than the machine has",
+			Summary:  "the kubelet " + refuses(k) + ", because it reserves more than the machine has",
 			Evidence: []Evidence{evidence(excess.Resource, "%s reserved, of %s", excess.Reserved, excess.Capacity)},
 			Plan:     plan.Plan{Remedies: []node.Remedy{excess.Remedy}, RestartKubelet: !k.Up()},
 		}

@@ -10,8 +10,8 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.RestartKillsContainers, Area: node.CgroupArea, MessageID: "047f55b9967d43da81ad3299a86424be",
 		Severity: "warning",
-		Meaning: "containerd's shims live in its service, and that service's KillMode ends them all when it stops. " +
-			"A restart or an upgrade of the runtime then ends every container.",
+		Meaning: "A restart or upgrade of containerd will kill every container. The shims run in its service, and that " +
+			"service's KillMode kills them all when it stops.",
 		Cure: "Set KillMode=process in a drop-in, and reload systemd. No restart is needed.",
 	},
 	order:   112,
@@ -27,7 +27,7 @@ func checkRestartKillsContainers(n *node.Node) answer {
 	}
 	return raised(Finding{
 		Severity: warning, Unit: r.Unit.Name,
-		Summary: "a restart of " + r.Unit.Name + " will end every container",
+		Summary: "a restart of " + r.Unit.Name + " will kill every container",
 		Evidence: []Evidence{
 			evidence("unit", "KillMode is %s: %s", mode, mode.Source()),
 			evidence("proof", "its cgroup holds %s", count(r.Service.Shims, "shim")),

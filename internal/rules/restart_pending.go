@@ -13,10 +13,10 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.RestartPending, Area: node.DriverArea, MessageID: "b7e4c1a95d2f4e08a36c70f1d94b25e6",
 		Severity: "info",
-		Meaning: "The daemon saw a setting change that the running kubelet or runtime has not loaded. It takes " +
-			"effect at that program's next start, planned or not.",
-		Cure: "If the change is meant, restart the program once no warning stands. " +
-			`If not, "cgdoctor changes" says who made it.`,
+		Meaning: "The daemon saw a setting change that the running kubelet or runtime has not loaded. It takes effect at " +
+			"that program's next start, planned or not.",
+		Cure: `If the change is intended, fix any warning and restart the program. If not, "cgdoctor changes" says who ` +
+			"made it.",
 	},
 	order: 175,
 	check: func(n *node.Node) answer {

@@ -1,5 +1,5 @@
 // Package rules judges a node. Each kind of finding is one Rule, in one file,
-// and is a pure function of a node.Node: so a live node, a dump and a test node
+// and is a pure function of a node.Node: so a live node, a copy of one and a test node
 // get the same verdict. No rule sees another's answer. Judge alone merges
 // findings, and leaves out those that another explains.
 package rules
@@ -25,8 +25,9 @@ type Kind struct {
 	// MessageID is the journal's MESSAGE_ID. It never changes.
 	MessageID string
 	Severity  string
-	Meaning   string
-	Cure      string
+	// Meaning starts with a sentence that is complete alone: the docs have only that.
+	Meaning string
+	Cure    string
 }
 
 // rule is a kind of finding, with the way to tell whether a node has it.

@@ -10,8 +10,8 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.RuntimeNotDelegated, Area: node.CgroupArea, MessageID: "a0470c532675499095c9edab4655e3d4",
 		Severity: "warning",
-		Meaning: "On cgroup v1 the runtime's unit lacks Delegate=, and systemd counts a container's process as the " +
-			"unit's own. At each reload it moves that process out of its pod's limits.",
+		Meaning: "The runtime's unit lacks Delegate=, so each reload of systemd moves containers out of their pod's " +
+			"limits. It happens on cgroup v1, where systemd counts a container's process as the unit's own.",
 		Cure: "Set Delegate=yes in a drop-in, reload systemd, restart the runtime and recreate its pods.",
 	},
 	order:   114,

@@ -10,10 +10,10 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.RuntimeNotRunning, Area: node.DriverArea, MessageID: "d49912710d7344a1803dd36fe19f60d1",
 		Severity: "critical; warning if the kubelet is stopped too",
-		Meaning: "The container runtime, or cri-dockerd in front of it, is stopped, keeps exiting or does not " +
-			"answer, so the node is NotReady. The finding gives systemd's result and the runtime's last error. A " +
-			"restart raises nothing, and the daemon waits 30 seconds in case a start follows a stop.",
-		Cure: "Fix what the error names, if there is one, then restart the runtime.",
+		Meaning: "The runtime or cri-dockerd is stopped, keeps exiting or does not answer, so the node is NotReady. The " +
+			"finding gives systemd's result and the runtime's last error. A restart raises nothing, and the daemon " +
+			"waits 30 seconds in case a start follows a stop.",
+		Cure: "Fix the error that it shows, if any, then restart the runtime.",
 	},
 	order:  123,
 	settle: outageSettleTime,

@@ -14,9 +14,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.SettingDiffers, Area: node.DriverArea, MessageID: "0f0a50637dd54b61aed56f917ef8adf4",
 		Severity: "warning",
-		Meaning: "A setting of the kubelet, as it runs or as it will next start, is not the one in the file that " +
-			"--expect names. The subject is its key.",
-		Cure: "Change the line that wins, or whatever writes it, and restart the kubelet.",
+		Meaning: "A kubelet setting, now or at the next start, differs from the file given to --expect. The subject is its " +
+			"key.",
+		Cure: "Change the line that sets it, or whatever writes that line, and restart the kubelet.",
 	},
 	order: 165,
 	check: checkSettingDiffers,
@@ -37,7 +37,9 @@ func checkSettingDiffers(n *node.Node) answer {
 			now = k.Current.Expected[i]
 			now.Actual = node.Loaded(k.Program, now.Actual)
 		}
-		if next.Key == "cgroupDriver" { // the runtime may decide it
+		// A kubelet that takes its driver from the runtime still shows its default, cgroupfs, in its config and /configz.
+		isUnusedDefault := k.NextDriver.From == node.FromRuntime && next.Value == string(node.Cgroupfs) && !next.Differs
+		if next.Key == "cgroupDriver" && !isUnusedDefault {
 			now, next = withDriver(next, k.Driver), withDriver(next, k.NextDriver)
 		}
 		reply = reply.and(compareSetting(k, now, next))
@@ -74,14 +76,14 @@ func compareSetting(k *node.Kubelet, now, next node.Expected) answer {
 	}
 	switch {
 	case !next.Differs:
-		f.Summary = fmt.Sprintf("the kubelet still runs with %s %s, not %s", next.Key, value(now), wanted)
+		f.Summary = fmt.Sprintf("in the running kubelet, %s is still %s; expected %s", next.Key, value(now), wanted)
 		return raised(f)
 	case next.Value == node.Hidden && next.Actual.Is(node.Hidden):
 		f.Summary = "the kubelet's " + next.Key + " is not the one that is expected"
 	case k.Running && !differsNow:
-		f.Summary = fmt.Sprintf("the kubelet's %s will be %s at its next start, not %s", next.Key, value(next), wanted)
+		f.Summary = fmt.Sprintf("the kubelet's %s will be %s at its next start; expected %s", next.Key, value(next), wanted)
 	default:
-		f.Summary = fmt.Sprintf("the kubelet's %s is %s, not %s", next.Key, value(next), wanted)
+		f.Summary = fmt.Sprintf("the kubelet's %s is %s; expected %s", next.Key, value(next), wanted)
 	}
 	f.Plan.Remedies = []node.Remedy{next.Remedy}
 	return raised(f)

@@ -13,16 +13,14 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.SettingIgnored, Area: node.DriverArea, MessageID: "ba9c4ed2eda444dda6a2f346f6e86232",
 		Severity: "info",
-		Meaning: "A file or flag sets a value that has no effect: something overrides it, or it is misspelled or " +
-			"misplaced.",
-		Cure: "Make the change in the place that wins, or remove the dead setting. \"cgdoctor explain SETTING\" " +
-			"lists every place.",
+		Meaning:  "A setting in a file or flag has no effect: it is overridden, misspelled or misplaced.",
+		Cure:     `Make the change in the place that takes effect. "cgdoctor explain SETTING" lists every place.`,
 	},
 	order: 180,
 	check: checkSettingIgnored,
 })
 
-// checkSettingIgnored raises one finding for each file that sets something in vain.
+// checkSettingIgnored raises one finding for each file that has a setting without effect.
 func checkSettingIgnored(n *node.Node) answer {
 	k, r := &n.Kubelet, &n.Runtime
 	ignored := slices.Concat(k.NextDriver.Overridden(), r.NextDriver.Overridden(), k.Next.Overridden())
@@ -44,7 +42,7 @@ func checkSettingIgnored(n *node.Node) answer {
 			Subject: setting.Place.Path, Severity: info,
 			Summary:  setting.Text + " in " + cmp.Or(setting.Place.Path, "a command line") + " has no effect",
 			Evidence: []Evidence{evidence("ignored", "%s", setting)},
-			Plan:     plan.Plan{Notes: []string{"make it take effect, or remove it"}},
+			Plan:     plan.Plan{Notes: []string{"move or correct " + setting.Text + " so that it takes effect, or remove it"}},
 		}))
 	}
 	return reply

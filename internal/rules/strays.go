@@ -46,7 +46,7 @@ func (s strays) prove(n *node.Node, f *Finding) {
 		evidence("proof", "%d of %d containers %s, such as %s", s.count, n.Tree.Alive, how, f.Pod),
 		evidence("cgroup", "%s", f.Cgroup))
 	if owner := n.UnitOf(f.Cgroup); owner.Unit != "" && !owner.Own {
-		f.Evidence = append(f.Evidence, evidence("owner", "made behind systemd's back, inside %s", owner.Unit))
+		f.Evidence = append(f.Evidence, evidence("owner", "created inside %s, without systemd", owner.Unit))
 	}
 }
 

@@ -20,7 +20,7 @@ func deviceEvidence(n *node.Node) []Evidence {
 // turnSwapOff plans for swap to be off, and to stay off.
 func turnSwapOff(n *node.Node) plan.Plan {
 	if n.System.Nested {
-		return plan.Plan{Notes: []string{"swap belongs to the outer host: only there can it be turned off"}}
+		return plan.Plan{Notes: []string{"swap belongs to the outer host: turn it off there"}}
 	}
 	swap := n.System.Swap
 	cure := plan.Plan{SwapOff: swap.On(), StaleSwapUnits: swap.On() && len(swap.AtBoot) > 0}
@@ -72,7 +72,7 @@ func swapRefused(n *node.Node) Finding {
 	if tolerate := k.Next.TolerateSwap; n.System.Nested {
 		f.Plan.Remedies = []node.Remedy{tolerate}
 	} else if tolerate.Advice != "" {
-		f.Plan.Alternatives = []plan.Alternative{{Purpose: "to keep swap", Remedy: tolerate}}
+		f.Plan.Alternatives = []plan.Alternative{{Purpose: "to keep swap", Remedy: tolerate, Safer: true}}
 	}
 	return f
 }

@@ -9,9 +9,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.SwapBlocksKubelet, Area: node.SwapArea, MessageID: "f5b7c956e0dd489fbcbee5023b6ab48f",
 		Severity: "critical; warning while the kubelet still runs",
-		Meaning: "Swap is on and failSwapOn is true. The kubelet checks that only as it starts, so a running one " +
-			"fails at its next restart.",
-		Cure: "Turn swap off, at boot too, or set failSwapOn: false.",
+		Meaning: "Swap is on and failSwapOn is true, so the kubelet refuses to start. It checks that only as it starts, so " +
+			"a running one fails at its next restart.",
+		Cure: `Set "failSwapOn: false", or turn swap off, at boot too.`,
 	},
 	order:    120,
 	explains: map[ID]condition{report.SwapAccountingOff: always, report.PodCanSwap: aboutTheNode},

@@ -14,9 +14,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.SwapPolicyIneffective, Area: node.SwapArea, MessageID: "5adc67a0d9f44c39a0a8d427bc166d96",
 		Severity: "info",
-		Meaning: "LimitedSwap is set, or the NodeSwap gate is turned on without it, but no pod can swap. " +
-			"The finding names the rule that stops each.",
-		Cure: "Set LimitedSwap, turn swap on, and give the pods that should swap a memory request below their limit.",
+		Meaning: "LimitedSwap or the NodeSwap gate is set, but no pod can swap. The finding names the rule that stops " +
+			"each.",
+		Cure: "Set LimitedSwap, turn swap on, and give pods a memory request below their limit.",
 	},
 	order:   220,
 	restsOn: []node.Topic{node.Containers, node.SwapLimits},

@@ -9,9 +9,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.SwapReturnsAtBoot, Area: node.SwapArea, MessageID: "4c94c44fd10e4b49964e2ff17ad0911c",
 		Severity: "warning",
-		Meaning: "Swap is off and failSwapOn is true, but fstab, a unit, a script, cron, zram, a swap partition " +
-			"or a cloud's agent will turn swap on at the next boot, and the kubelet will then not start.",
-		Cure: "Remove the source that the finding names, or set failSwapOn: false.",
+		Meaning: "The next boot will turn swap on, and the kubelet will then refuse to start. The source is fstab, a unit, " +
+			"a script, cron, zram, a swap partition or a cloud's agent, and failSwapOn is true.",
+		Cure: `Remove the source that the finding names, or set "failSwapOn: false".`,
 	},
 	order:   150,
 	restsOn: []node.Topic{node.SwapAtBoot},

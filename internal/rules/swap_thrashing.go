@@ -10,9 +10,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.SwapThrashing, Area: node.SwapArea, MessageID: "0ee221e37ab44ad0a9561157e22fac61",
 		Severity: "warning",
-		Meaning: "A pod, the kubelet or the runtime keeps reading pages back from swap, and has done nothing but wait " +
-			"for memory for a tenth of the last minute or more. It takes cgroup v2 and pressure figures (PSI) to tell.",
-		Cure: "Give it the memory that it works with, or move pods off the node.",
+		Meaning: "A pod, the kubelet or the runtime was fully stalled on swap for 10% or more of the last minute. That is " +
+			"PSI full avg60, while it reads pages back from swap. It needs cgroup v2 and PSI.",
+		Cure: "Give it more memory, or move pods off the node.",
 	},
 	order:   132,
 	restsOn: []node.Topic{node.SwapActivity},
@@ -45,7 +45,7 @@ func checkSwapThrashing(n *node.Node) answer {
 		f.Summary += " spends its time waiting for swap"
 		f.Evidence = []Evidence{
 			evidence("stalled", "%.0f%% of the last minute, and %.0f%% of the last 10 s", stall.Avg60, stall.Avg10),
-			evidence("swap", "it holds %s, and has read back %s", s.Swap, count(int(pagesIn), "page")),
+			evidence("swap", "%s in swap, and %s read back", s.Swap, count(int(pagesIn), "page")),
 		}
 		reply = reply.and(raised(f))
 	}

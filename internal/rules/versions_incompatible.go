@@ -15,15 +15,16 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.VersionsIncompatible, Area: node.DriverArea, MessageID: "fb21700b63964bd5b44e53c7c8939329",
 		Severity: "critical; warning for an upgrade",
-		Meaning: "This kubelet, runtime and cgroup mode cannot work together: the two programs share no version of " +
-			"CRI, one of them is older than cgroup v2, or the kubelet is 1.38 and the runtime cannot tell it the driver.",
-		Cure: "Upgrade the program that the finding names to the release that it names, or later.",
+		Meaning: "These versions of the kubelet and the runtime cannot work together, or on this cgroup mode. They share " +
+			"no version of CRI, one of them predates cgroup v2, or the kubelet is 1.38 and the runtime cannot tell it " +
+			"the driver.",
+		Cure: "Upgrade the program that the finding names.",
 	},
 	order: 45,
 	check: checkVersionsIncompatible,
 })
 
-// milestones are the releases in which a program's abilities changed. A zero one never came.
+// milestones are the releases in which a program's abilities changed. A zero version means that the change has not happened.
 type milestones struct {
 	addsCRIv1, dropsCRIv1alpha2, addsCgroupV2 node.Version
 }
@@ -90,7 +91,7 @@ func checkVersionsIncompatible(n *node.Node) answer {
 	if k.NextVersion.Compare(kubeletNeedsAnswer) >= 0 && next.Next.Answer.Is("") && !isDisproved {
 		reply = reply.and(raised(Finding{
 			Severity: warning,
-			Summary:  fmt.Sprintf("%s is to need the runtime to tell it the cgroup driver, which %s cannot", kubelet(k.NextVersion), runtime(next.Name, next.NextVersion)),
+			Summary:  fmt.Sprintf("%s will need the runtime to tell it the cgroup driver, which %s cannot do", kubelet(k.NextVersion), runtime(next.Name, next.NextVersion)),
 			Evidence: []Evidence{evidence("kubelet", "%s is announced as the first without the fallback to cgroupDriver", kubeletNeedsAnswer)},
 			Plan:     plan.Plan{Remedies: []node.Remedy{advice("upgrade the runtime first: to containerd 2.0, CRI-O 1.28 or cri-dockerd 0.3.17, or later")}},
 		}))
@@ -106,8 +107,8 @@ func conflicts(kubelet, runtime versioned, mode cgroupfs.Mode) []Finding {
 			found = append(found, Finding{
 				Summary: fmt.Sprintf("%s and %s have no version of CRI in common", kubelet, runtime),
 				Evidence: []Evidence{
-					evidence(older.name, "%s has CRI v1alpha2 alone; v1 came in %s", older.version, older.addsCRIv1),
-					evidence(newer.name, "%s has CRI v1 alone; v1alpha2 went in %s", newer.version, newer.dropsCRIv1alpha2),
+					evidence(older.name, "%s has only CRI v1alpha2; v1 was added in %s", older.version, older.addsCRIv1),
+					evidence(newer.name, "%s has only CRI v1; v1alpha2 was removed in %s", newer.version, newer.dropsCRIv1alpha2),
 				},
 				Plan: plan.Plan{Remedies: []node.Remedy{older.upgrade(older.addsCRIv1)}},
 			})
@@ -115,7 +116,7 @@ func conflicts(kubelet, runtime versioned, mode cgroupfs.Mode) []Finding {
 		if mode == cgroupfs.V2 && older.before(older.addsCgroupV2) {
 			found = append(found, Finding{
 				Summary:  fmt.Sprintf("%s cannot run on cgroup v2", older),
-				Evidence: []Evidence{evidence(older.name, "%s predates cgroup v2, which came in %s", older.version, older.addsCgroupV2)},
+				Evidence: []Evidence{evidence(older.name, "%s predates cgroup v2, which needs %s", older.version, older.addsCgroupV2)},
 				Plan:     plan.Plan{Remedies: []node.Remedy{older.upgrade(older.addsCgroupV2)}},
 			})
 		}

@@ -16,9 +16,9 @@ var _ = register(rule{
 	Kind: Kind{
 		ID: report.WorkloadBlindToLimit, Area: node.WorkloadArea, MessageID: "80fb77e45532421fb78514689ec0c490",
 		Severity: "warning",
-		Meaning: "Java, Node.js or .NET in a container with a memory limit cannot see that limit on this node, or will " +
-			"not after a move to cgroup v2. It sizes its heap for the whole machine, and is killed as the heap grows.",
-		Cure: "Rebuild the image on a runtime that can see the limit, or give the heap a size in the pod's spec.",
+		Meaning: "Java, Node.js or .NET cannot see its container's memory limit, or will not on cgroup v2. It sizes its " +
+			"heap for the whole machine, and is killed as the heap grows.",
+		Cure: "Set the heap size in the pod's spec, or rebuild the image on a newer release.",
 	},
 	order:   165,
 	restsOn: []node.Topic{node.Containers},
@@ -52,7 +52,7 @@ func checkWorkloadBlindToLimit(n *node.Node) answer {
 		}
 	}
 	if unversioned > 0 {
-		why := "not checked in " + count(unversioned, "container") + ", whose files do not tell the runtime's version"
+		why := "not checked in " + count(unversioned, "container") + ", whose files do not show the runtime's version"
 		reply.gaps = append(reply.gaps, node.Gap{What: what, Why: why})
 	}
 	return reply
@@ -80,7 +80,8 @@ func blindWorkload(n *node.Node, w node.Workload, cause blindness) answer {
 		f.Plan = plan.Plan{
 			Remedies: []node.Remedy{advice("in container %s of %s, %s", name, f.Pod, cause.cure)},
 			Alternatives: []plan.Alternative{{
-				Purpose: "to keep the image", Remedy: advice("in the environment of container %s of %s, %s", name, f.Pod, heapSetting(w)),
+				Purpose: "to keep the image", Safer: true,
+				Remedy: advice("%s in container %s of %s", heapSetting(w), name, f.Pod),
 			}},
 		}
 		return raised(f)
@@ -177,8 +178,8 @@ var (
 	javaReadsV1   = javaFix{10, map[int]int{8: 191}}
 	javaReadsV2   = javaFix{15, map[int]int{8: 372, 11: 16}}
 	openJ9ReadsV2 = javaFix{19, map[int]int{8: 345, 11: 16, 17: 4, 18: 2}}
-	// JDK-8347129, and JDK-8349988. Some vendors took the first into 11 and 17 early. Where the
-	// first update is in doubt, this is the earliest that it can be.
+	// JDK-8347129, and JDK-8349988. OpenJDK has the first from 11.0.30 and 17.0.18.
+	// Microsoft's backports are one update older, so that update raises no alarm.
 	javaNeedsNoCpusetRow = javaFix{24, map[int]int{8: 452, 11: 29, 17: 17, 21: 7}}
 	javaNeedsNoRows      = javaFix{25, map[int]int{8: 502, 11: 32, 17: 20, 21: 10}}
 )
@@ -204,10 +205,10 @@ func javaBlindness(w node.Workload, onV2 bool, unlisted, strays []string) blindn
 	case onV2 && !javaReadsV2.in(w.Version):
 		return blindness{"Java reads cgroup v2 only from 8u372, 11.0.16 and 15", cure}
 	case onV2 && len(unlisted) > 0 && !needed.in(w.Version):
-		why := "/proc/cgroups does not list " + strings.Join(unlisted, " or ") + ", so this Java takes the kernel to have no cgroups"
+		why := "/proc/cgroups does not list " + strings.Join(unlisted, " or ") + ", so this Java assumes that the kernel has no cgroups"
 		return blindness{why, cure}
 	case len(strays) > 0 && !javaNeedsNoRows.in(w.Version):
-		why := "something has mounted " + strings.Join(strays, " and ") + " as a v1 hierarchy, so this Java takes the node to be on cgroup v1"
+		why := "something has mounted " + strings.Join(strays, " and ") + " as a v1 hierarchy, so this Java assumes that the node is on cgroup v1"
 		return blindness{why, cure}
 	}
 	return blindness{}

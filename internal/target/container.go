@@ -65,7 +65,7 @@ func rootOfThisMachine(files *host.Files, image bool) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("%w; mount the node's / at %s and pass --root %[2]s, or run \"cgdoctor check --image\" "+
-		"to judge these files as a disk image", errMixedView, hostMount)
+		"to check these files as a disk image", errMixedView, hostMount)
 }
 
 func runsKubelet(files *host.Files) bool {

@@ -171,10 +171,11 @@ func OfKill(kill report.Kill) report.Moment {
 func OfEvent(event report.Event) (report.Moment, bool) {
 	f := event.Finding
 	m := report.Moment{
-		Time: event.Time, Kind: report.FindingMoment, Summary: fmt.Sprintf("%s %s: %s", f.ID, event.State, f.Summary),
+		Time: event.Time, Kind: report.FindingMoment, Summary: fmt.Sprintf("%s cleared (it was: %s)", f.ID, f.Summary),
 		Pod: f.Pod, Unit: f.Unit, Finding: f.ID, State: event.State, Severity: f.Severity, Actors: f.Actors,
 	}
 	if event.State == report.Raised {
+		m.Summary = fmt.Sprintf("%s raised: %s", f.ID, f.Summary)
 		m.Details = f.Evidence
 	}
 	return m, f.Severity != report.SeverityInfo || f.Pod != ""

@@ -103,7 +103,7 @@ func (r *resolver) expand(files *host.Files, entry *tomltree.Node) ([]string, *f
 		return []string{name}, nil
 	}
 	if wildFolders(name) > maxWildFolders {
-		return nil, unreadable(entry.Place(), "this import's pattern spans too many folders to follow")
+		return nil, unreadable(entry.Place(), "this import's pattern spans too many directories to follow")
 	}
 	// The search for a remedy adds no file that a pattern could match.
 	if names, followed := r.globbed[name]; followed {
@@ -150,7 +150,7 @@ func readFault(file source, err error) *fault {
 	case host.Missing(err):
 		what = "does not exist"
 	case errors.Is(err, syscall.EISDIR):
-		what = "is a folder"
+		what = "is a directory"
 	default:
 		return unreadable(node.Place{Path: file.path}, "cannot read the file: "+host.Cause(err).Error())
 	}

@@ -169,7 +169,7 @@ func (s *search) adviceAlone() string {
 		}
 	}
 	literal := literalFor(s.driver)
-	last := fmt.Sprintf("have %s = %s in the default handler's options in %s", optionKey, literal, s.main.path)
+	last := fmt.Sprintf("set %s = %s in the default handler's options in %s", optionKey, literal, s.main.path)
 	switch h := s.target(s.start); {
 	case h == nil || h.runtimeType == "":
 	case !s.readsOption(h.runtimeType):

@@ -150,7 +150,7 @@ func TestProblems(t *testing.T) {
 		{"runc replaced", "1.7", only(v2 + handler(older, "gpu", on)), node.Refused, "config.toml:2: these handlers replace"},
 		{"default undefined", "1.7 2.2", only(v2 + defaultName("gpu")), node.Refused, "config.toml:3: default_runtime_name"},
 		{"import missing", "1.7 2.2", only(v2 + "imports = ['gone.toml']"), node.Refused, "config.toml:2: containerd is to load /etc/containerd/gone.toml"},
-		{"import is a folder", "1.7", tree{mainFile: v2 + imports, dropIn + "/": ""}, node.Refused, "is a folder"},
+		{"import is a folder", "1.7", tree{mainFile: v2 + imports, dropIn + "/": ""}, node.Refused, "is a directory"},
 		{"bad pattern", "1.7", only(v2 + "imports = ['*[']"), node.Refused, "config.toml:2: this import is not a valid pattern"},
 		{"import newer", "2.3 2.3.4", tree{mainFile: v2 + imports, dropIn: v3}, node.Refused, "a.toml:1: this import has config version 3"},
 		{"both older names", "2.3", only(runc(on) + handler("plugins.cri", "runc", off)), node.Unreadable, "at random"},
@@ -164,7 +164,7 @@ func TestProblems(t *testing.T) {
 		{"secret plugin name", "1.7", only(v2 + "[plugins.hunter2]"), node.Refused, "full name"},
 		{"own cgroup relative", "1.7 2.2", only(v2 + "[cgroup]\npath = 'runtime'"), node.Refused, "config.toml:3: on cgroup v2"},
 		{"cgroup switch quoted", "1.7", only(v2 + "[" + older + "]\ndisable_cgroup = 'no'"), node.Refused, "disable_cgroup must be true or false"},
-		{"too wide a glob", "1.7", only("imports = ['/*/*/*/*']"), node.Unreadable, "too many folders"},
+		{"too wide a glob", "1.7", only("imports = ['/*/*/*/*']"), node.Unreadable, "too many directories"},
 	} {
 		for version := range strings.FieldsSeq(test.versions) {
 			t.Run(test.name+"/"+version, func(t *testing.T) {

@@ -58,7 +58,7 @@ func (c *config) ignored() []node.Ignored {
 func whyLater(winner node.Place) string {
 	why := winner.String() + " is loaded later and overrides it"
 	if !strings.HasSuffix(winner.Path, ".conf") {
-		why += ": CRI-O loads every file in that folder, whatever its name"
+		why += ": CRI-O loads every file in that directory, whatever its name"
 	}
 	return why
 }

@@ -57,7 +57,7 @@ func (l *loader) load(main writing, folder string) *node.Problem {
 func (l *loader) loadFolder(folder string) *node.Problem {
 	entries, err := l.files.ReadDir(folder)
 	if err != nil {
-		return unreadable(folder, "cannot list the folder: "+host.Cause(err).Error())
+		return unreadable(folder, "cannot list the directory: "+host.Cause(err).Error())
 	}
 	if l.entries += len(entries); l.entries > maxEntries {
 		return unreadable(folder, fmt.Sprintf("there are more than %d drop-ins", maxEntries))
@@ -81,7 +81,7 @@ func (l *loader) loadFile(name string) *node.Problem {
 		return &node.Problem{
 			Kind: node.Refused, Place: node.Place{Path: name},
 			Message: "CRI-O cannot load this file: " + host.Cause(err).Error(),
-			Remedy:  node.Remedy{Advice: "make " + name + " a real file or folder, or remove what points to it"},
+			Remedy:  node.Remedy{Advice: "make " + name + " a real file or directory, or remove what points to it"},
 		}
 	case err != nil:
 		return unreadable(name, "cannot read the file: "+host.Cause(err).Error())

@@ -94,7 +94,7 @@ func (r *resolver) checkCPUs(hasReservedCgroup bool) {
 		r.refuse(cpus.place(), "reservedSystemCPUs cannot go together with kubeReservedCgroup or systemReservedCgroup").
 			Remedy.Advice = "remove either the reserved CPUs" + at(cpus.place()) + " or the reserved cgroups"
 	case isSet && !parses && !strings.Contains(list, " "): // the kubelet allows some blanks
-		r.reject(cpus, `which is no list of CPUs such as "0-1,8"`)
+		r.reject(cpus, `which is not a list of CPUs such as "0-1,8"`)
 	}
 	reservesNone := cpus.value() == "" && r.entry("kubeReserved", "cpu").value() == "" &&
 		r.entry("systemReserved", "cpu").value() == ""
@@ -141,7 +141,7 @@ func (r *resolver) enforcementFault(enforced []string, i int) string {
 	isKnown := item == "none" || item == "pods" || isReserved
 	switch {
 	case item == "none" && len(enforced) > 1:
-		return "which must stand alone"
+		return "which must be the only entry"
 	case !isKnown, compressible && r.minor < compressibleArrives:
 		return "which " + r.name() + " does not know"
 	case r.minor >= enforcementsUnique && slices.Contains(enforced[:i], item):

@@ -114,7 +114,7 @@ func (r *resolver) refuseStray(word node.Word) {
 		if name, ok := strings.CutPrefix(before, "--"); ok && args[i] == word &&
 			slices.Contains(boolFlags, strings.ReplaceAll(name, "_", "-")) {
 			joined := before + "=" + word.Text
-			r.refuse(word.Place, `%q is a stray argument: a boolean flag takes its value after "="`, word.Text).
+			r.refuse(word.Place, `%q is an unexpected argument: a boolean flag takes its value after "="`, word.Text).
 				Remedy = node.Remedy{
 				Advice: "write " + joined + at(word.Place),
 				Edits:  r.replaceInLine(word.Place, before+" "+word.Text, joined),
@@ -127,7 +127,7 @@ func (r *resolver) refuseStray(word node.Word) {
 		what = "an empty argument, as ${NAME} gives for an empty variable"
 	}
 	r.refuse(word.Place, "the kubelet's command line has %s", what).
-		Remedy.Advice = "remove the stray argument" + at(word.Place)
+		Remedy.Advice = "remove the unexpected argument" + at(word.Place)
 }
 
 // rereadFlags follows the second parse, by which flags beat files. It forgets

@@ -13,7 +13,7 @@ func (r *resolver) applyQuirks(o *outcome) {
 	switch o.field.Key {
 	case "logging.flushFrequency":
 		if r.minor == 23 && o.written() && !byFlag {
-			o.winner.why, o.winner = "kubelet 1.23 puts the flag's default in its place", nil
+			o.winner.why, o.winner = "kubelet 1.23 replaces it with the flag's default", nil
 		}
 	case "logging.vmodule":
 		if byFlag {

@@ -94,7 +94,7 @@ func reservationFault(name, value string) string {
 	case !reservable:
 		return "and only cpu, memory, ephemeral-storage and pid can be reserved"
 	case !ok:
-		return `which is no amount such as "500m" or "1Gi"`
+		return `which is not an amount such as "500m" or "1Gi"`
 	case amount.Sign() < 0:
 		return "and may not be negative"
 	}
@@ -143,7 +143,7 @@ func reclaimFault(value string) string {
 
 func gracePeriodFault(value string) string {
 	if period, err := time.ParseDuration(value); err != nil || period < 0 {
-		return `which is no duration such as "90s"`
+		return `which is not a duration such as "90s"`
 	}
 	return ""
 }
@@ -154,7 +154,7 @@ func qosFault(name, value string) string {
 	case name != "memory":
 		return "and only memory can be reserved for a QoS class"
 	case !isShare || err != nil || share > 100:
-		return `which is no whole percentage such as "50%"`
+		return `which is not a whole percentage such as "50%"`
 	}
 	return ""
 }

@@ -101,7 +101,7 @@ func (r *resolver) loadDropInFolder(flag argv.Flag) {
 	switch {
 	case host.Missing(err) && !r.unjoined:
 		r.refuse(flag.Place, "the --config-dir %s does not exist", show(folder)).
-			Remedy.Advice = "create the folder " + show(folder)
+			Remedy.Advice = "create the directory " + show(folder)
 	case host.Missing(err): // the node has not joined yet, which is reported
 	case err != nil:
 		r.fail(unreadable(folder, err))

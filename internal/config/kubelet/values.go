@@ -97,7 +97,7 @@ func (r *resolver) checkValues(dockershim bool) {
 
 func (r *resolver) checkLogRotation() {
 	if o, text, ok := r.writtenText("containerLogMaxSize"); ok && !isQuantity(text) {
-		r.reject(o, `which is no amount such as "10Mi"`)
+		r.reject(o, `which is not an amount such as "10Mi"`)
 	}
 	// Before 1.30 a negative size turns rotation off, and this check with it.
 	size, _ := r.setting("containerLogMaxSize").text()

@@ -41,6 +41,8 @@ type Distribution struct {
 	Files []File
 	// WithoutSetting says what to do about a change that no setting leads to.
 	WithoutSetting string
+	// ToCgroupV2 says how to move to cgroup v2, where it owns the kernel's arguments and undoes a change by hand.
+	ToCgroupV2 string
 }
 
 // Launcher is a program that starts the kubelet, in place of kubelet.service.

@@ -37,7 +37,7 @@ func TestRoute(t *testing.T) {
 		{aks, "/etc/default/kubelet", Driver, true, "has no setting"},
 		{openShift, "/etc/kubernetes/kubelet.conf", Driver, false, "has no setting"},
 		{eksAL2, "/etc/fstab", Machine, true, ""},
-		{nixOS, "/nix/store/a-fstab", Machine, false, "nixos-rebuild switch\": edit the file that it generates"},
+		{nixOS, "/nix/store/a-fstab", Machine, false, "applies it), edit what becomes /nix/store/a-fstab:3"},
 	} {
 		remedy := node.Remedy{Advice: "edit " + test.file + ":3", Edits: []node.Edit{{Path: test.file, Line: 3}}}
 		got := NewEditor(files, test.Distribution).Route(remedy, test.subject)

@@ -56,7 +56,7 @@ func (e Editor) Route(remedy node.Remedy, subject Subject) node.Remedy {
 		}
 		switch {
 		case generated && file.Written == Always:
-			return node.Remedy{Advice: e.atSource(remedy, name, file)}
+			return e.atSource(remedy, name, file)
 		case e.isReadOnly(name):
 			return e.inCopy(remedy, name)
 		case generated && subject != Machine:
@@ -95,37 +95,43 @@ func (e Editor) resolve(name string) string {
 	return resolved
 }
 
-func (e Editor) atSource(remedy node.Remedy, name string, file File) string {
-	d, change := e.distribution, changeOf(remedy)
+// atSource moves a change from a generated file to its source.
+func (e Editor) atSource(remedy node.Remedy, name string, file File) node.Remedy {
+	d := e.distribution
 	why := d.Name + " rewrites " + name
 	if e.isReadOnly(name) {
-		why, change = name+" is read-only", replaceFile(change, name, "the file that it generates")
+		why = name + " is read-only"
 	}
 	if file.Source == "" {
-		return fmt.Sprintf("%s and has no setting for this, so %s", why, d.WithoutSetting)
+		return node.Remedy{Advice: fmt.Sprintf("%s and has no setting for this, so %s", why, d.WithoutSetting)}
 	}
-	return fmt.Sprintf("%s, so make this change in %s: %s", why, file.Source, change)
+	change := WithoutFile(changeOf(remedy), name)
+	moved := node.Remedy{Advice: fmt.Sprintf("in %s, %s (%s)", file.Source, change, why), Brief: "edit " + file.Source}
+	if len(change) <= len(file.Source) { // a short change belongs in the brief
+		moved.Brief = "in " + file.Source + ", " + change
+	}
+	return moved
 }
 
 func (e Editor) lasting(name string, file File) string {
 	d := e.distribution
 	when := map[Moment]string{AtJoin: "when the node is set up, upgraded or replaced", AtBoot: "at the next boot"}[file.Written]
 	if file.Source == "" {
-		return fmt.Sprintf("%s writes %s again %s and has no setting for this: %s", d.Name, name, when, d.WithoutSetting)
+		return fmt.Sprintf("%s writes %s again %s, and has no setting for this: %s", d.Name, name, when, d.WithoutSetting)
 	}
-	return fmt.Sprintf("make the same change in %s, from which %s is written again %s", file.Source, name, when)
+	return fmt.Sprintf("make the same change in %s, since %s is written again %s", file.Source, name, when)
 }
 
 // inCopy has a read-only file copied to where it can be changed.
 func (e Editor) inCopy(remedy node.Remedy, name string) node.Remedy {
 	if remedy.Command != nil {
-		return node.Remedy{Advice: name + " is read-only, so make this change in what builds the node's image: " + changeOf(remedy)}
+		return inImage(remedy, name)
 	}
-	copied, use := path.Join("/etc", path.Base(path.Dir(name)), path.Base(name)), "have the program read the copy"
+	copied, use := path.Join("/etc", path.Base(path.Dir(name)), path.Base(name)), "make the program read the copy"
 	edited := copied
 	namesIt := func(arg node.Word) bool { return strings.HasSuffix(arg.Text, name) }
 	if _, unit, isUnit := strings.Cut(name, "/systemd/system/"); isUnit {
-		copied, use = path.Join(adminUnits, unit), "systemd then takes the copy in its place"
+		copied, use = path.Join(adminUnits, unit), "systemd then uses the copy instead"
 		edited = copied
 	} else if i := slices.IndexFunc(e.Args, namesIt); i >= 0 {
 		edited, use = adminUnits+"/service.d/override.conf", "name the copy in a drop-in of the program's unit"
@@ -134,11 +140,18 @@ func (e Editor) inCopy(remedy node.Remedy, name string) node.Remedy {
 		}
 	}
 	if e.isReadOnly(copied) {
-		change := replaceFile(remedy.Advice, name, "that file")
-		return node.Remedy{Advice: name + " is read-only, so make this change in what builds the node's image: " + change}
+		return inImage(remedy, name)
 	}
 	advice := fmt.Sprintf("%s is read-only, so copy it to %s (%s), and %s", name, copied, use, strings.ReplaceAll(remedy.Advice, name, copied))
-	return node.Remedy{Advice: advice, File: edited}
+	return node.Remedy{Advice: advice, Brief: "edit a copy of " + name + ", which is read-only", File: edited}
+}
+
+func inImage(remedy node.Remedy, name string) node.Remedy {
+	const source = "what builds the node's image"
+	return node.Remedy{
+		Advice: name + " is read-only, so make this change in " + source + ": " + WithoutFile(changeOf(remedy), name),
+		Brief:  "change " + name + " in " + source,
+	}
 }
 
 func changeOf(remedy node.Remedy) string {
@@ -148,12 +161,18 @@ func changeOf(remedy node.Remedy) string {
 	return remedy.Advice
 }
 
-func replaceFile(advice, name, with string) string {
-	place, err := regexp.Compile(regexp.QuoteMeta(name) + `(:\d+)?`)
+// WithoutFile rewords a change to a generated file as one to make in the source of that file.
+func WithoutFile(advice, name string) string {
+	place, err := regexp.Compile(`( (?:in|at|to|from|of))? ` + regexp.QuoteMeta(name) + `(:\d+)?`)
 	if err != nil { // the name is not valid UTF-8
-		return strings.ReplaceAll(advice, name, with)
+		return advice
 	}
-	return place.ReplaceAllLiteralString(advice, with)
+	return place.ReplaceAllStringFunc(advice, func(match string) string {
+		if strings.HasPrefix(match, " "+name) { // the file is the object, as in "correct FILE:3"
+			return " what becomes" + match
+		}
+		return ""
+	})
 }
 
 // PartWith returns the last line to assign a key among the files that a generated one is merged from.

@@ -18,7 +18,7 @@ var eksAL2 = Distribution{
 	Files: []File{
 		{
 			Pattern: "/etc/containerd/",
-			Source:  eksContainerdTemplate + ", from " + userData + " before bootstrap.sh",
+			Source:  eksContainerdTemplate + " (from " + userData + ", before bootstrap.sh runs)",
 		},
 		{Pattern: "/etc/", Source: userData + ", as bootstrap.sh's --kubelet-extra-args or before it runs"},
 	},

@@ -23,7 +23,7 @@ func RancherFiles(config rancher.Config) []File {
 		{Pattern: config.DropIns() + "/" + rancher.CopiedConfig, Written: Always, Source: "the file that the kubelet-arg config names"},
 		{
 			Pattern: config.DropIns() + "/" + rancher.CopiedFolder + "/", Written: Always,
-			Source: "the folder that the kubelet-arg config-dir names",
+			Source: "the directory that the kubelet-arg config-dir names",
 		},
 	}
 }

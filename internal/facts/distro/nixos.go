@@ -6,7 +6,7 @@ var nixOS = Distribution{
 	ToolFolders: []string{"/run/current-system/sw/bin"},
 	Files: []File{{
 		Pattern: "/nix/store/", Written: Always,
-		Source: `the NixOS configuration (such as services.kubernetes.kubelet or virtualisation.containerd.settings), ` +
-			`and run "nixos-rebuild switch"`,
+		Source: `the NixOS configuration (such as services.kubernetes.kubelet or virtualisation.containerd.settings; ` +
+			`"nixos-rebuild switch" applies it)`,
 	}},
 }

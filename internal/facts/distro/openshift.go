@@ -20,4 +20,5 @@ var openShift = Distribution{
 		{Pattern: "/etc/systemd/", Written: Always, Source: machineConfig},
 	},
 	WithoutSetting: "keep the value that OpenShift ships, and remove any MachineConfig or edit that changes it",
+	ToCgroupV2:     `set "cgroupMode: v2" under spec in the resource nodes.config/cluster; the machine config operator then reboots each node`,
 }

@@ -15,5 +15,5 @@ var kubeletSnap = Distribution{
 		Style: SnapWrapper, Program: "kubelet.daemon", Units: []string{"snap.kubelet.daemon.service"},
 		Binary: "/snap/kubelet/current/kubelet", Arguments: "/var/snap/kubelet/current/args",
 	},
-	Files: []File{{Pattern: "/var/snap/kubelet/*/args", Written: Always, Source: `the snap's options, with "snap set kubelet"`}},
+	Files: []File{{Pattern: "/var/snap/kubelet/*/args", Written: Always, Source: `the snap's options ("snap set kubelet")`}},
 }

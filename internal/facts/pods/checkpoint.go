@@ -19,7 +19,7 @@ const (
 	maxCheckpointBytes = 4 << 20
 )
 
-var errCheckpointLayout = errors.New("it is no checkpoint of a known layout")
+var errCheckpointLayout = errors.New("it is not a checkpoint in a known format")
 
 type resourceKey struct{ podUID, container string }
 

@@ -129,6 +129,7 @@ func (c *collection) collect() {
 	}
 	if c.Kubelet.Found {
 		c.Distribution = c.distribution.Name
+		c.ToCgroupV2 = c.distribution.ToCgroupV2
 	}
 	c.Kubelet.Foreseen = options.FirstBoot != "" || c.join != nil || options.Archive.HidesKubelet
 	c.describeArchive(options.Archive)
@@ -153,7 +154,7 @@ func (c *collection) describeArchive(archive node.Archive) {
 		}
 	}
 	if !archive.KeepsTimes {
-		c.assume("the archive does not tell when files were written, so each program is taken to have loaded them as they are")
+		c.assume("the archive does not show when files were written, so each program is assumed to have loaded them as they are")
 	}
 }
 

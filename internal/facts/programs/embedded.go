@@ -83,7 +83,7 @@ func (c *collection) rancherContainerd(l launcher, config rancher.Config, likely
 	case edited:
 		next.lay(generated, fmt.Appendf(nil, stockRancherConfig, likely == node.Systemd))
 		next.isStock = true
-		next.undone = l.distribution.Launcher.Program + " writes containerd's config anew at each start"
+		next.undone = l.distribution.Launcher.Program + " rewrites containerd's config at each start"
 	case template == "":
 		// If it cannot be read, resolving containerd's config says so.
 		if rendered, err := c.files.ReadFile(generated); err == nil && c.platform.Systemd {

@@ -72,7 +72,7 @@ func (c *collection) locate(running *candidate, d daemon) installation {
 	case running == nil:
 		s.current = s.next
 	case s.service != nil && slices.ContainsFunc(s.service.EnvironmentFiles, c.lacksEnvironment):
-		c.assume(s.binary + " is taken to start again as it runs now, since the archive lacks a file of its unit")
+		c.assume(s.binary + " is assumed to start again as it runs now, since the archive lacks a file of its unit")
 		s.next = s.current
 	case len(s.next.problems) == 0 && !s.next.isVisible():
 		// A script or supervisor starts it, and will most likely do so in the same way.

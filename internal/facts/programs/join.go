@@ -56,7 +56,7 @@ func (c *collection) layBootWrites() {
 	for _, name := range slices.Sorted(maps.Keys(d.BootWrites)) {
 		if c.allMissing([]string{name}) {
 			c.files = c.files.WithOverlay(map[string][]byte{name: []byte(d.BootWrites[name])})
-			c.assume(d.Name + " is taken to write its usual " + name + " at boot")
+			c.assume(d.Name + " is assumed to write its usual " + name + " at boot")
 		}
 	}
 }
@@ -92,7 +92,7 @@ func describeJoin(join distro.Join, hasExpect bool) string {
 	if hasExpect {
 		settings = "the settings in --expect, and otherwise " + settings
 	}
-	text := fmt.Sprintf("%s is taken to write %s with %s", join.By, join.Config, settings)
+	text := fmt.Sprintf("%s is assumed to write %s with %s", join.By, join.Config, settings)
 	if join.RestartsRuntime {
 		text += ", and then to write containerd's configuration and restart it"
 	}

@@ -39,7 +39,7 @@ func (r router) problems(problems []node.Problem) {
 	}
 }
 
-// remedy routes a change. at stands in for its file where it names none.
+// remedy routes a change. at is the fallback for its file where it names none.
 func (r router) remedy(remedy node.Remedy, at node.Place, subject distro.Subject) node.Remedy {
 	if remedy.Advice == "" {
 		return remedy
@@ -77,13 +77,19 @@ func moved(remedy node.Remedy, copied, original string) node.Remedy {
 
 // inScript leaves the change to a person: a patch of the file would not outlast the restart.
 func inScript(remedy node.Remedy, name string, change script.Change) node.Remedy {
-	does, cure := "writes", "change that line so that the file comes out with this change"
+	at := change.Command.Place
+	does := "writes"
+	fix := "make this change in what it writes: " + distro.WithoutFile(remedy.Advice, name)
 	if change.Kind == script.Removes {
-		does, cure = "deletes", "take that line out, and then"
+		does = "deletes"
+		fix = "remove that line, and then " + remedy.Advice
 	}
 	if !change.Certain {
 		does = "may " + strings.TrimSuffix(does, "s")
 	}
-	at := change.Command.Place
-	return node.Remedy{Advice: fmt.Sprintf("%s %s %s at each start, so %s: %s", at, does, name, cure, remedy.Advice), File: at.Path}
+	return node.Remedy{
+		Advice: fmt.Sprintf("%s %s %s at each start, so %s", at, does, name, fix),
+		Brief:  fmt.Sprintf("edit %s, which %s %s at each start", at, does, name),
+		File:   at.Path,
+	}
 }

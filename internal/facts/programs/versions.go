@@ -128,7 +128,7 @@ func resolveFor[C any](c *collection, r resolution[C], version node.Version, run
 		return refused[0]
 	}
 	why := fmt.Sprintf("it depends on the version of %s, which is not known (give %s)", r.name, r.flag)
-	c.assume(fmt.Sprintf("the version of %s is not known, so it is taken to be from %s to %s; %s states it",
+	c.assume(fmt.Sprintf("the version of %s is not known, so it is assumed to be from %s to %s; give it with %s",
 		r.name, series(fitting[len(fitting)-1]), series(fitting[0]), r.flag))
 	if len(refused) > 0 && !running {
 		c.gap("whether "+r.name+" accepts its files", why, true)

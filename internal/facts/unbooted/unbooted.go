@@ -74,7 +74,7 @@ func Read(files *host.Files) FirstBoot {
 	if strings.HasSuffix(line.Path, "/cmdline.txt") {
 		s.CmdlineFile = line.Path
 	}
-	assumptions := []string{fmt.Sprintf("only the disk is judged, and it is taken to boot into cgroup %s: %s",
+	assumptions := []string{fmt.Sprintf("only the disk is checked, and it is assumed to boot into cgroup %s: %s",
 		s.Mode, describe(line, systemd))}
 	if meant := systemd.Mode(template.Args); template.Path != "" && meant != s.Mode {
 		assumptions = append(assumptions, fmt.Sprintf("%s asks for cgroup %s, but %s has not been generated from it since",

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/cgdoctor/cgdoctor/internal/config/nearmiss"
@@ -16,12 +15,9 @@ const (
 // Suggest ends an error about an unknown setting or finding: with the names that
 // it misspells or, failing that, is a part of.
 func Suggest(word string, names []string) string {
-	matching := func(match func(name string) bool) []string {
-		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !match(name) })
-	}
-	near := matching(func(name string) bool { return nearmiss.Of(word, name) })
+	near := matching(names, func(name string) bool { return nearmiss.Of(word, name) })
 	if part := nearmiss.Fold(word); len(near) == 0 && len(part) >= shortestPart {
-		near = matching(func(name string) bool { return strings.Contains(nearmiss.Fold(name), part) })
+		near = matching(names, func(name string) bool { return strings.Contains(nearmiss.Fold(name), part) })
 	}
 	if len(near) == 0 {
 		return `"cgdoctor explain" lists them`

@@ -13,7 +13,7 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/rules"
 )
 
-// SummaryMessageID marks the entry that stands for pod entries past the limit.
+// SummaryMessageID marks the entry that sums up the pod entries past the limit.
 const SummaryMessageID = "5d0f6c1b8e7a4f3c9b2d47a1e6c08f94"
 
 // maxValueBytes keeps an entry well within one datagram.
@@ -45,7 +45,7 @@ func priorityOf(event report.Event) sdjournal.Priority {
 func entryFor(event report.Event) entry {
 	f := event.Finding
 	kind, _ := rules.Lookup(f.ID)
-	e := entry{priority: priorityOf(event), message: fmt.Sprintf("%s %s: %s", f.ID, event.State, f.Summary)}
+	e := entry{priority: priorityOf(event), message: fmt.Sprintf("%s cleared (it was: %s)", f.ID, f.Summary)}
 	e.fields = []field{
 		{"MESSAGE_ID", kind.MessageID}, {"CGDOCTOR_FINDING", string(f.ID)}, {"CGDOCTOR_STATE", string(event.State)},
 		{"CGDOCTOR_TRIGGER", string(event.Trigger)}, {"CGDOCTOR_SEVERITY", string(f.Severity)},
@@ -53,7 +53,7 @@ func entryFor(event report.Event) entry {
 	}
 	if event.State == report.Raised {
 		evidence := strings.Join(strings.Fields(strings.Join(f.Evidence, "; ")), " ")
-		e.message += " (" + evidence + ")"
+		e.message = fmt.Sprintf("%s raised: %s (%s)", f.ID, f.Summary, evidence)
 		e.fields = append(e.fields, field{"CGDOCTOR_EVIDENCE", evidence})
 		e.fields = append(e.fields, field{"CGDOCTOR_FIX", strings.Join(f.Fix, "; ")})
 		e.fields = append(e.fields, actorFields(f.Actors)...)

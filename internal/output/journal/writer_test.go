@@ -166,7 +166,7 @@ func TestAChangeHasItsFields(t *testing.T) {
 			t.Errorf("%s is %q, want %q", name, named[name], want)
 		}
 	}
-	const want = "/etc/a deleted by a writer that is not known; k: v -> none"
+	const want = "/etc/a deleted by a writer that is not known; k: v -> not set"
 	if unnamed := journal.next(t); unnamed["MESSAGE"] != want || unnamed["CGDOCTOR_ACTOR_COMM"] != "" {
 		t.Errorf("got %v", unnamed)
 	}

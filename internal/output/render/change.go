@@ -9,7 +9,7 @@ import (
 
 // Change is one entry of "cgdoctor changes".
 func Change(change report.Change, style Style) string {
-	p := &page{style: Style{Colour: style.Colour}}
+	p := &page{style: style}
 	const width = len(time.DateTime) + 2
 	if change.Missed > 0 {
 		p.labelled(plain, "", width, missed(change.Missed, "changes"))

@@ -29,15 +29,14 @@ func Cluster(c report.Cluster, command string, style Style) string {
 		p.labelled(plain, "", 0, "left out, as they do not run Linux: "+firstOf(c.NotLinux))
 	}
 	if c.UpgradeTo != "" {
-		p.labelled(plain, "", 0, "judged as after an upgrade to "+c.UpgradeTo)
+		p.labelled(plain, "", 0, "checked as after an upgrade to "+c.UpgradeTo)
 	}
 	p.clusterRows(slices.Concat(findingRows(c.Findings), unknownRows(c.Nodes)))
 	p.unansweredNodes(c.Nodes)
 	if name := worstNode(c); name != "" {
 		p.blank()
 		p.labelled(plain, "", 0, "For a node's evidence and fix, run:")
-		p.style.Width = 0 // a command is copied whole
-		p.labelled(plain, "", 2, command+" "+name)
+		p.command(2, command+" "+name)
 	}
 	return p.String()
 }

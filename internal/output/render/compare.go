@@ -32,10 +32,15 @@ func Comparison(c report.Comparison, style Style) string {
 	default:
 		p.labelled(green, "ALIKE", comparisonColumn, "no difference in "+read)
 	}
+	var unreadable, unread []nodeReason
 	for _, n := range c.Unreadable {
-		p.labelled(red, "UNREADABLE", comparisonColumn, n.Node+": "+strings.TrimPrefix(n.Why, n.Node+": "))
+		unreadable = append(unreadable, nodeReason{n.Node, strings.TrimPrefix(n.Why, n.Node+": ")})
 	}
-	p.unread(c.Unread)
+	for _, part := range c.Unread {
+		unread = append(unread, nodeReason{part.Node, part.What + ": " + part.Why})
+	}
+	p.byReason(red, "UNREADABLE", unreadable)
+	p.byReason(yellow, "NOT READ", unread)
 	if len(c.Groups) > 1 {
 		largest := c.Groups[len(c.Groups)-1]
 		for _, group := range c.Groups[:len(c.Groups)-1] {
@@ -46,27 +51,29 @@ func Comparison(c report.Comparison, style Style) string {
 		p.labelled(bold, count(len(largest), "node"), comparisonColumn, someOf(namesOf(c, largest)))
 	}
 	if len(c.NotCompared) > 0 {
-		p.row("unknown", "or secret, so not compared: %s", someOf(c.NotCompared))
+		p.row("unknown", "not compared, since unknown or secret: %s", someOf(c.NotCompared))
 	}
 	return p.String()
 }
 
-// unread names each part once, with the nodes on which it could not be read.
-func (p *page) unread(parts []report.UnreadPart) {
+// nodeReason says why a node, or a part of it, could not be read.
+type nodeReason struct{ node, reason string }
+
+// byReason gives each reason once, with its nodes.
+func (p *page) byReason(c colour, label string, failures []nodeReason) {
 	var reasons []string
 	nodes := map[string][]string{}
-	for _, part := range parts {
-		reason := part.What + ": " + part.Why
-		if nodes[reason] == nil {
-			reasons = append(reasons, reason)
+	for _, failure := range failures {
+		if nodes[failure.reason] == nil {
+			reasons = append(reasons, failure.reason)
 		}
-		nodes[reason] = append(nodes[reason], part.Node)
+		nodes[failure.reason] = append(nodes[failure.reason], failure.node)
 	}
 	for _, reason := range reasons[:min(len(reasons), namesShown)] {
-		p.labelled(yellow, "NOT READ", comparisonColumn, reason+" (on "+someOf(nodes[reason])+")")
+		p.labelled(c, label, comparisonColumn, reason+" (on "+someOf(nodes[reason])+")")
 	}
 	if more := len(reasons) - namesShown; more > 0 {
-		p.labelled(yellow, "NOT READ", comparisonColumn, fmt.Sprintf("%d more, which --output json lists", more))
+		p.labelled(c, label, comparisonColumn, fmt.Sprintf("%d more, which --output json lists", more))
 	}
 }
 

@@ -2,6 +2,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -15,12 +16,22 @@ import (
 
 // Style is what the output device can show.
 type Style struct {
-	// Width is 0 when lines are not to be wrapped or cut, as in a pipe.
+	// Width is that of the terminal. It is 0 for other output, which gets defaultWidth.
 	Width  int
 	Colour bool
-	// Verbose gives every finding of a report its evidence.
+	// Verbose leaves nothing out of a report.
 	Verbose bool
+	// FixCommand is the "cgdoctor fix" for the node of a report. Without it, a report spells out every step.
+	FixCommand string
 }
+
+const (
+	defaultWidth = 80
+	// rowColumn is where the text of a row starts.
+	rowColumn = 14
+	// overhangIndent is for a path or a command that is too long for its column.
+	overhangIndent = 6
+)
 
 // StyleFor fits a terminal, and leaves all other output plain. It honours NO_COLOR.
 func StyleFor(out io.Writer) Style {
@@ -52,6 +63,8 @@ type page struct {
 	style Style
 	// caveat is written once, right below the first heading.
 	caveat string
+	// hasFixCommand is set once Style.FixCommand is on the page.
+	hasFixCommand bool
 }
 
 func (p *page) paint(c colour, text string) string {
@@ -67,47 +80,47 @@ func width(text string) int { return utf8.RuneCountInString(text) }
 
 func pad(text string, to int) string { return text + strings.Repeat(" ", max(0, to-width(text))) }
 
+func (p *page) columns() int { return cmp.Or(p.style.Width, defaultWidth) }
+
 // labelled writes a label in a column of that width, and wraps text beside it.
+// What is too wide for its place, be it the label or a path, gets a line of its own.
 func (p *page) labelled(c colour, label string, column int, text string) {
 	label = printable.Line(label)
-	head := p.paint(c, label) + strings.Repeat(" ", max(0, column-width(label)))
-	for _, line := range wrap(printable.Line(text), p.style.Width-column) {
+	for _, line := range wrap(printable.Line(text), p.columns()-column) {
+		indent := column
+		if column+width(line) > p.columns() {
+			indent = min(column, overhangIndent)
+		}
+		head := p.paint(c, label) + strings.Repeat(" ", max(0, indent-width(label)))
+		if line != "" && width(strings.TrimRight(label, " ")) >= max(indent, 1) {
+			p.WriteString(head + "\n")
+			head = strings.Repeat(" ", indent)
+		}
 		p.WriteString(strings.TrimRight(head+line, " ") + "\n")
-		head = strings.Repeat(" ", column)
+		label = ""
+	}
+}
+
+// title writes a bold text from the left margin.
+func (p *page) title(text string) {
+	for _, line := range wrap(printable.Line(text), p.columns()) {
+		p.WriteString(p.paint(bold, line) + "\n")
 	}
 }
 
 // row writes an indented label with its text.
 func (p *page) row(label, format string, args ...any) {
-	const column = 14
-	p.labelled(faint, pad("  "+label, column-2)+"  ", column, fmt.Sprintf(format, args...))
+	if label != "" {
+		label = "  " + label
+	}
+	p.labelled(faint, label, rowColumn, fmt.Sprintf(format, args...))
 }
 
-// wrap breaks at spaces only, so that a path can still be copied whole.
-func wrap(text string, room int) []string {
-	const narrowest = 20
-	var lines []string
-	for room >= narrowest && width(text) > room {
-		fitting := string([]rune(text)[:room+1])
-		cut := strings.LastIndexByte(fitting, ' ')
-		if cut <= 0 {
-			if cut = strings.IndexByte(text[1:], ' ') + 1; cut == 0 {
-				break
-			}
-		}
-		lines, text = append(lines, text[:cut]), strings.TrimLeft(text[cut:], " ")
-	}
-	return append(lines, text)
-}
-
-// shorten takes the middle out of a text that is too long.
-func shorten(text string, room int) string {
-	runes := []rune(text)
-	if len(runes) <= room {
-		return text
-	}
-	front := (room - 1) * 2 / 3
-	return string(runes[:front]) + "…" + string(runes[len(runes)-(room-1-front):])
+// Paragraph wraps a text, such as an error, beside a label.
+func Paragraph(label, text string, style Style) string {
+	p := &page{style: style}
+	p.labelled(plain, label, width(label)+1, text)
+	return p.String()
 }
 
 func count(n int, noun string) string {

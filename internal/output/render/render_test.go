@@ -95,3 +95,59 @@ func TestColourOnlyWhenAsked(t *testing.T) {
 		t.Error("a terminal gets no colour")
 	}
 }
+
+func TestWrappingKeepsPhrasesAndSplitsLongLists(t *testing.T) {
+	for text, want := range map[string]string{
+		`first you should run "cgdoctor fix" again`: `first you should run|"cgdoctor fix" again`,
+		"a process was killed at 128 MiB":           "a process was killed at|128 MiB",
+		"set the option Cgroup = true":              "set the option|Cgroup = true",
+		"TLS_AES_128_GCM_SHA256,TLS_AES_256_GCM":    "TLS_AES_128_GCM_SHA256,|TLS_AES_256_GCM",
+	} {
+		if got := strings.Join(wrap(text, 27), "|"); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestOnlyThePathOfACgroupIsAbbreviated(t *testing.T) {
+	const pod = "/sys/fs/cgroup/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod97375646_b1de_b3d2_d5c4_06cd15750035.slice"
+	file := "/etc/" + strings.Repeat("a/", 40) + "config.toml"
+	for path, want := range map[string]string{
+		pod + "/crio-" + strings.Repeat("1f", 32) + ".scope/memory.max": "/sys/fs/cgroup/kubepods.slice/…/crio-1f1f1f….scope/memory.max",
+		file: file,
+	} {
+		if got := abbreviateCgroups("read "+path, 66); got != "read "+want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestATableFitsAndCutsNoCell(t *testing.T) {
+	name, value := strings.Repeat("n", 70), strings.Repeat("value,", 30)
+	p := &page{}
+	p.table([]column{{title: "NAME"}, {title: "VALUE"}}, []tableRow{{cells: []string{name, value}}, {cells: []string{"maxPods", "110"}}})
+	for line := range strings.Lines(p.String()) {
+		if width(line)-1 > defaultWidth {
+			t.Errorf("this line is too wide: %s", line)
+		}
+	}
+	if joined := strings.Join(strings.Fields(p.String()), ""); !strings.Contains(joined, name) || !strings.Contains(joined, value) {
+		t.Errorf("a cell is cut:\n%s", p)
+	}
+}
+
+func TestOnlyAVerboseReportHasWhatNeedsNoAction(t *testing.T) {
+	r := report.Overview{Report: report.Report{
+		Verdict:  report.Healthy,
+		Findings: []report.Finding{{ID: report.DriverFallbackDeprecated, Severity: report.SeverityInfo}},
+		Sources: []report.Source{
+			{Name: report.DBus, Working: true}, {Name: report.CRI, Why: "no socket"},
+			{Name: report.EBPF, Working: true, Counts: &report.Counts{DroppedEvents: 3}},
+		},
+	}}
+	for text, isAlwaysShown := range map[string]bool{"driver-fallback-deprecated": false, "dbus": false, "no socket": true, "3 dropped": true} {
+		if strings.Contains(Report(r, Style{}), text) != isAlwaysShown || !strings.Contains(Report(r, Style{Verbose: true}), text) {
+			t.Errorf("%q should be shown always: %t; got\n%s", text, isAlwaysShown, Report(r, Style{}))
+		}
+	}
+}

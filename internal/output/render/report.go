@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +28,7 @@ func Report(overview report.Overview, style Style) string {
 	r := overview.Report
 	p := &page{style: style}
 	if r.UpgradeTo != "" {
-		p.caveat = "hypothetical: the next start is judged as it would be after an upgrade to " + r.UpgradeTo
+		p.caveat = "hypothetical: the next start, after an upgrade to " + r.UpgradeTo
 	}
 	switch {
 	case r.Verdict == report.Healthy && kubeletDown(r):
@@ -46,12 +47,8 @@ func Report(overview report.Overview, style Style) string {
 		p.blank()
 	}
 	p.findings(r.Findings)
-	gaps := r.Unknown
-	if r.Archive != "" {
-		gaps = joinedByCause(gaps)
-	}
-	for _, gap := range gaps {
-		p.row("unknown", "%s: %s", gap.What, gap.Why)
+	for _, gap := range joinedByCause(r.Unknown) {
+		p.row("unknown", "%s", p.abbreviated(gap.What+": "+gap.Why))
 	}
 	for _, assumption := range r.Assumptions {
 		p.row("assumed", "%s", assumption)
@@ -63,13 +60,15 @@ func Report(overview report.Overview, style Style) string {
 	return p.String()
 }
 
-// joinedByCause keeps the many things that an archive lacks from filling the screen.
+// joinedByCause says each cause once, so that one unreadable file, or all that an archive lacks, does not fill the screen.
 func joinedByCause(gaps []report.Gap) (joined []report.Gap) {
 	for _, gap := range gaps {
-		if i := slices.IndexFunc(joined, func(other report.Gap) bool { return other.Why == gap.Why }); i >= 0 {
-			joined[i].What += "; " + gap.What
-		} else {
+		i := slices.IndexFunc(joined, func(other report.Gap) bool { return other.Why == gap.Why })
+		switch {
+		case i < 0:
 			joined = append(joined, gap)
+		case !slices.Contains(strings.Split(joined[i].What, "; "), gap.What):
+			joined[i].What += "; " + gap.What
 		}
 	}
 	return joined
@@ -98,7 +97,7 @@ func kubeletOutage(r report.Report) string {
 
 // checkedByArea names what a report covers, by its field Only.
 var checkedByArea = map[string]string{
-	"":         "cgroup drivers, config files, swap, cgroups or memory",
+	"":         "cgroup drivers, config, swap, cgroups or memory",
 	"driver":   "cgroup drivers or config files",
 	"swap":     "swap",
 	"cgroup":   "the node's cgroups",
@@ -126,6 +125,10 @@ func headline(r report.Report) string {
 func (p *page) findings(findings []report.Finding) {
 	shown, spaced := map[rules.ID]int{}, true
 	for _, f := range findings {
+		// Every node with containerd 1.x has this finding, and there is nothing to do about it today.
+		if f.ID == report.DriverFallbackDeprecated && !p.style.Verbose {
+			continue
+		}
 		shown[f.ID]++
 		label, c := strings.ToUpper(string(f.Severity)), severityColours[f.Severity]
 		if f.Ignored {
@@ -141,7 +144,7 @@ func (p *page) findings(findings []report.Finding) {
 			p.blank()
 			p.evidence(f)
 			p.blank()
-			p.steps("fix", f.Fix)
+			p.fix(f)
 			p.blank()
 		} else if p.style.Verbose || needsEvidence(findings, f) {
 			p.evidence(f)
@@ -172,22 +175,53 @@ func cited(findings []report.Finding, f report.Finding) bool {
 func (p *page) evidence(f report.Finding) {
 	for _, line := range f.Evidence {
 		label, text, _ := strings.Cut(line, ": ")
-		p.row(label, "%s", text)
+		p.row(label, "%s", p.abbreviated(text))
 	}
 }
 
-// steps does not wrap a step that may end in a command. Pasted with a line
-// break, the part after it could run without the check that comes before.
-func (p *page) steps(label string, steps []string) {
-	width := p.style.Width
-	for _, step := range steps {
-		if strings.Contains(step, ": ") {
-			p.style.Width = 0
-		}
-		p.row(label, "%s", step)
-		p.style.Width = width
-		label = ""
+// abbreviated shortens the paths of cgroups, unless the style is verbose.
+func (p *page) abbreviated(text string) string {
+	if p.style.Verbose {
+		return text
 	}
+	return abbreviateCgroups(text, p.columns()-rowColumn)
+}
+
+// fix spells out a short fix. It sums up a long one, and points to the command that prints it.
+func (p *page) fix(f report.Finding) {
+	steps := slices.Clone(f.Steps)
+	if len(steps) == 0 { // from a daemon of an earlier release
+		for _, text := range f.Fix {
+			steps = append(steps, report.FixStep{Text: text})
+		}
+	}
+	hasPointer := f.FixSummary != "" && p.style.FixCommand != ""
+	if hasPointer && !p.style.Verbose {
+		steps = summedUp(steps, f.FixSummary)
+	}
+	for i := range steps {
+		steps[i].Text = p.abbreviated(steps[i].Text)
+	}
+	p.stepRows(steps)
+	if hasPointer && !p.hasFixCommand {
+		p.hasFixCommand = true
+		p.row("next", "print the fix with all its commands (this changes nothing):")
+		p.command(rowColumn+2, p.style.FixCommand)
+	}
+}
+
+// summedUp has the summary in place of the actions, and keeps what could change the operator's mind.
+func summedUp(steps []report.FixStep, summary string) []report.FixStep {
+	var kept []report.FixStep
+	for _, run := range runsOfOneKind(steps) {
+		switch run[0].Kind {
+		case report.ActionStep:
+			kept = append(kept, report.FixStep{Text: summary})
+		case report.CautionStep, report.AlternativeStep:
+			kept = append(kept, run...)
+		}
+	}
+	return kept
 }
 
 func (p *page) facts(r report.Overview) {
@@ -217,8 +251,8 @@ func (p *page) facts(r report.Overview) {
 	p.program("kubelet", r.Kubelet, idle)
 	p.program(r.Runtime.Name, r.Runtime, idle)
 	for _, nested := range r.NestedNodes {
-		p.row("nested", "another node, not judged here: kubelet PID %d in %s",
-			nested.KubeletPID, cmp.Or(nested.Cgroup, "its own PID namespace"))
+		p.row("nested", "another node, not checked here: kubelet PID %d in %s",
+			nested.KubeletPID, p.abbreviated(cmp.Or(nested.Cgroup, "its own PID namespace")))
 	}
 }
 
@@ -241,10 +275,15 @@ func (p *page) program(name string, program report.Program, idle string) {
 	p.row(name, "%s", strings.Join(facts, ", "))
 }
 
+// source leaves out one that works and has lost nothing, unless the style is verbose.
 func (p *page) source(source report.Source) {
+	hasDropped := source.Counts != nil && source.Counts.DroppedEvents > 0
+	if source.Working && !hasDropped && !p.style.Verbose {
+		return
+	}
 	state := "works"
 	if !source.Working {
-		state = fmt.Sprintf("does not work: %s; in its place: %s", source.Why, source.Fallback)
+		state = fmt.Sprintf("does not work: %s; fallback: %s", source.Why, source.Fallback)
 	}
 	if counts := source.Counts; counts != nil {
 		state += fmt.Sprintf(" (%d events, %d dropped, %d swapped pages unattributed)",
@@ -253,17 +292,19 @@ func (p *page) source(source report.Source) {
 	p.row(string(source.Name), "%s", state)
 }
 
-// Event is one line for a change of a finding's state.
+// Event is one line for a change of a finding's state. Like any log line, it is not wrapped.
 func Event(event report.Event, style Style) string {
-	p := &page{style: Style{Colour: style.Colour}}
+	p := &page{style: Style{Width: math.MaxInt, Colour: style.Colour}}
 	f, c := event.Finding, green
+	summary := "it was: " + f.Summary
 	if event.State == report.Raised {
+		summary = f.Summary
 		c = severityColours[f.Severity]
 	}
 	if event.Missed > 0 {
 		p.labelled(plain, "", 0, missed(event.Missed, "events"))
 	}
 	p.WriteString(event.Time.Format("2006-01-02T15:04:05.000Z07:00") + "  ")
-	p.labelled(c, fmt.Sprintf("%-7s %s", event.State, f.Severity), 18, fmt.Sprintf("%s (by %s): %s", f.ID, event.Trigger, f.Summary))
+	p.labelled(c, fmt.Sprintf("%-7s %s", event.State, f.Severity), 18, fmt.Sprintf("%s (by %s): %s", f.ID, event.Trigger, summary))
 	return p.String()
 }

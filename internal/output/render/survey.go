@@ -49,7 +49,7 @@ func Tree(tree report.Tree, style Style) string {
 		}
 	}
 	draw(tree.Root, "", "")
-	p.table([]column{{title: "CGROUP"}, {title: "HOLDS"}, {title: "UNIT"}, {title: "MEMORY", figure: true}, {title: "SWAP", figure: true}}, rows)
+	p.compactTable([]column{{title: "CGROUP"}, {title: "HOLDS"}, {title: "UNIT"}, {title: "MEMORY", figure: true}, {title: "SWAP", figure: true}}, rows)
 	for _, gap := range tree.Unknown {
 		p.row("unknown", "%s: %s", gap.What, gap.Why)
 	}
@@ -87,7 +87,7 @@ func Who(who report.Who, style Style) string {
 		}
 		switch {
 		case c.Nested != nil:
-			p.row("node", "a nested one, whose kubelet is PID %d: ask cgdoctor inside it", c.Nested.KubeletPID)
+			p.row("node", "a nested node, whose kubelet is PID %d: run cgdoctor inside it", c.Nested.KubeletPID)
 		case c.Pod != nil:
 			p.row("pod", "%s (%s, UID %s)", c.Pod.Subject(), c.Pod.QoS, c.Pod.UID)
 		default:
@@ -98,7 +98,7 @@ func Who(who report.Who, style Style) string {
 		}
 		p.row("cgroup", "%s", c.Path)
 		if c.SystemdOwned != nil && !*c.SystemdOwned && c.Unit != "" {
-			p.row("unit", "%s, below which it was made without systemd", c.Unit)
+			p.row("unit", "%s; the cgroup was created below it without systemd", c.Unit)
 		} else if c.Unit != "" {
 			p.row("unit", "%s", c.Unit)
 		}

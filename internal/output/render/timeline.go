@@ -54,7 +54,7 @@ func (p *page) labelledLines(lines []string, indent int) {
 	const labelColumn = 10
 	for _, line := range lines {
 		label, text, _ := strings.Cut(line, ": ")
-		p.labelled(faint, strings.Repeat(" ", indent)+pad(label, labelColumn-1)+" ", indent+labelColumn, text)
+		p.labelled(faint, strings.Repeat(" ", indent)+label, indent+labelColumn, text)
 	}
 }
 
@@ -66,9 +66,9 @@ func Kill(kill report.Kill, style Style) string {
 		p.labelled(plain, "", width, missed(kill.Missed, "kills"))
 	}
 	p.labelled(red, kill.Time.Local().Format(time.DateTime), width, kill.Summary)
-	p.labelledLines(kill.Evidence, width)
+	p.labelledLines(kill.Evidence, headingColumn)
 	for _, step := range kill.Fix {
-		p.labelledLines([]string{"fix: " + step}, width)
+		p.labelledLines([]string{"fix: " + step}, headingColumn)
 	}
 	return p.String()
 }

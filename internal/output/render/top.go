@@ -39,7 +39,7 @@ func Top(top report.Top, style Style) string {
 		}
 		rows = append(rows, row)
 	}
-	p.table([]column{{title: "POD OR SERVICE"}, {title: "WORKING SET", figure: true}, {title: "LIMIT", figure: true}, {title: "KILLS", figure: true}, {title: "SUFFERS"}}, rows)
+	p.table([]column{{title: "POD OR SERVICE"}, {title: "WORKING SET", figure: true}, {title: "LIMIT", figure: true}, {title: "KILLS", figure: true}, {title: "PROBLEM"}}, rows)
 	if more := len(top.Rows) - topRows; more > 0 {
 		p.labelled(faint, "", 0, fmt.Sprintf("and %d more; --output json lists them all", more))
 	}
@@ -61,7 +61,7 @@ func (p *page) nodeMemory(m *report.NodeMemory) {
 	if m.Pressure != nil {
 		p.row("pressure", "tasks waited for memory for %s of the last minute", stalled(m.Pressure))
 	}
-	p.row("not pods", "services hold %s and the kernel %s; reserved: %s", m.ServicesBytes, report.Measured(m.KernelBytes), m.ReservedBytes)
+	p.row("not pods", "services use %s and the kernel %s; reserved: %s", m.ServicesBytes, report.Measured(m.KernelBytes), m.ReservedBytes)
 }
 
 func (p *page) eviction(m *report.NodeMemory) {
@@ -86,7 +86,7 @@ func (p *page) eviction(m *report.NodeMemory) {
 		}
 		label = ""
 		if t.Signal == "memory.available" { // the other signal has the same
-			p.row(label, "  of %s: %s", t.Setting.Value, view.Source(t.Setting))
+			p.row(label, "the threshold is %s: %s", t.Setting.Value, view.Source(t.Setting))
 		}
 	}
 	switch {
@@ -94,6 +94,6 @@ func (p *page) eviction(m *report.NodeMemory) {
 	case *m.EvictsInTime:
 		p.row(label, "if pods grow slowly, eviction comes before the OOM killer")
 	default:
-		p.row(label, "if pods keep growing, the node runs out before any hard threshold is reached")
+		p.row(label, "if pods keep growing, the OOM killer comes before eviction")
 	}
 }

@@ -136,6 +136,6 @@ func differences(b node.MemoryBudget) []report.MemoryDifference {
 	for _, item := range items {
 		rest -= item.Bytes
 	}
-	items = append(items, report.MemoryDifference{What: "the kernel's reserve, and the rest", Bytes: rest})
+	items = append(items, report.MemoryDifference{What: "the kernel's reserve, and other memory", Bytes: rest})
 	return slices.DeleteFunc(items, func(item report.MemoryDifference) bool { return item.Bytes == 0 })
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/cgdoctor/cgdoctor/collector/report"
 	"github.com/cgdoctor/cgdoctor/internal/node"
 	"github.com/cgdoctor/cgdoctor/internal/rules"
+	"github.com/cgdoctor/cgdoctor/internal/rules/plan"
 )
 
 // Report describes a node with its judgement.
@@ -45,14 +46,45 @@ func Finding(n *node.Node, f rules.Finding) report.Finding {
 	for _, evidence := range f.Evidence {
 		spelled.Evidence = append(spelled.Evidence, evidence.Label+": "+evidence.Text)
 	}
-	for _, step := range f.Plan.Steps(n) {
+	steps := f.Plan.Steps(n)
+	for _, step := range steps {
 		spelled.Fix = append(spelled.Fix, step.String())
+	}
+	if f.Severity != report.SeverityInfo {
+		spelled.Steps = Steps(steps)
+		spelled.FixSummary = f.Plan.Summary(steps)
 	}
 	if len(spelled.Fix) == 0 {
 		kind, _ := rules.Lookup(f.ID)
 		spelled.Fix = []string{kind.Cure}
 	}
 	return spelled
+}
+
+// Steps never returns nil, which JSON would show as null.
+func Steps(steps []plan.Step) []report.FixStep {
+	shown := make([]report.FixStep, len(steps))
+	for i, step := range steps {
+		shown[i] = fixStep(step)
+	}
+	return shown
+}
+
+func fixStep(step plan.Step) report.FixStep {
+	shown := report.FixStep{Text: step.Text, Kind: step.Kind}
+	if step.Command == nil {
+		return shown
+	}
+	shown.Where = report.OnNode
+	if step.InCluster {
+		shown.Where = report.InCluster
+	}
+	if step.Kind == plan.Action {
+		shown.Command = step.Command.String()
+	} else {
+		shown.OptionalCommand = step.Command.String()
+	}
+	return shown
 }
 
 // FindingKind describes a kind of finding.

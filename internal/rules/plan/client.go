@@ -48,5 +48,5 @@ func (c *client) steps(runtime string, restarted bool) []Step {
 	if restarted && c.ready != nil { // containerd tells systemd that it is ready while it still recovers its pods
 		steps = append(steps, Step{Text: "wait until " + runtime + " answers", Command: waitFor(c.ready)})
 	}
-	return append(steps, Step{Text: "remove all pods, for the kubelet to recreate", Command: c.removePods})
+	return append(steps, Step{Text: "remove all pods; the kubelet will recreate them", Command: c.removePods}.as("recreate the pods"))
 }

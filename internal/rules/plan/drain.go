@@ -33,7 +33,7 @@ func (p Plan) drainSteps(n *node.Node) []Step {
 	var steps []Step
 	if n.NodeName() == "" {
 		steps = append(steps, Step{
-			Text:      "find this node's name in the cluster, which its files do not tell, and set the shell variable " + nodeVariable + " to it",
+			Text:      "look up this node's name, and set the shell variable " + nodeVariable + " to it",
 			Command:   node.Command{"kubectl", "get", "nodes", "-o", "wide"},
 			InCluster: true,
 		})
@@ -46,7 +46,7 @@ func (p Plan) drainSteps(n *node.Node) []Step {
 	if cannotStopPods(n) { // nothing will confirm that an evicted pod has stopped
 		flags = append(flags, "--skip-wait-for-delete-timeout=60")
 	}
-	return append(steps, kubectlOnNode(n, text+"; if the drain fails, stop here", "drain", flags...))
+	return append(steps, kubectlOnNode(n, text+"; if the drain fails, stop here", "drain", flags...).as("drain the node"))
 }
 
 // cannotStopPods reports whether the kubelet or its runtime is known to be down.

@@ -8,7 +8,7 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/node"
 )
 
-// Recreates reports whether the steps end every pod and start it anew.
+// Recreates reports whether the steps end every pod and start it again.
 func (p Plan) Recreates(n *node.Node) bool {
 	// Under the wrong runtime containers come and go, so none may run just now.
 	if p.RecreatePods && p.RestartRuntime && n.Kubelet.Up() && len(n.Tree.Pods) > 0 {
@@ -59,12 +59,12 @@ func (p Plan) touchesUnits() bool {
 // isUnitFile tells what systemd holds in memory from an environment file or a
 // script, which it reads at each start.
 func isUnitFile(name string) bool {
-	if folder, isDropIns := strings.CutSuffix(path.Dir(name), ".d"); isDropIns && path.Ext(name) == ".conf" {
-		name = folder
+	if directory, isDropIns := strings.CutSuffix(path.Dir(name), ".d"); isDropIns && path.Ext(name) == ".conf" {
+		name = directory
 	}
 	if path.Base(name) == "system.conf" {
 		return path.Base(path.Dir(name)) == "systemd"
 	}
-	// A folder such as "service.d" has the type alone for a name.
+	// A directory such as "service.d" has the type alone for a name.
 	return slices.Contains([]string{".service", ".slice", ".scope", ".swap"}, path.Ext("."+path.Base(name)))
 }

@@ -9,7 +9,7 @@ import (
 
 // removeTree removes empty cgroups alone: the kernel refuses to remove one that has processes.
 func removeTree(n *node.Node, root string) Step {
-	const text = "remove the old pod tree"
+	const text = "remove the old cgroups of the pods"
 	if n.System.Mode == cgroupfs.V2 {
 		return Run(text, "find", "/sys/fs/cgroup"+root, "-depth", "-type", "d", "-delete")
 	}
@@ -37,7 +37,7 @@ func RemoveEmptyCgroups(n *node.Node, parent string) node.Command {
 }
 
 // removeOrphans looks for them again as it runs, so that it spares a pod that has come since.
-// systemd would make the folder of a slice anew, unless it is stopped.
+// systemd would create the directory of a slice again, unless it is stopped.
 func removeOrphans(n *node.Node) Step {
 	const script = `for pod in $(find /sys/fs/cgroup -type d -path "*kubepods*" -name "*pod[0-9a-f]*" -prune); do ` +
 		`[ -d "$0/pods/$(basename "$pod" .slice | sed "s/.*pod//; y/_/-/")" ] && continue; ` +

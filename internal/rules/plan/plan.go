@@ -1,4 +1,4 @@
-// Package plan holds a cure as data: the changes to make, and the effects that
+// Package plan holds a fix as data: the changes to make, and the effects that
 // must follow. Only Steps turns it into something that a person does.
 package plan
 
@@ -9,7 +9,7 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/node"
 )
 
-// Plan is a cure: changes to make, then what makes them take effect.
+// Plan is a fix: changes to make, then what makes them take effect.
 type Plan struct {
 	Remedies []node.Remedy
 	// Actions are done once the files are changed, before any restart.
@@ -23,7 +23,7 @@ type Plan struct {
 	RecreatePods bool
 	// Drain is set when the restart leaves less room for pods.
 	Drain bool
-	// Reboot stands for every restart.
+	// Reboot takes the place of every restart.
 	Reboot bool
 	// Reload is set when systemd must read its files again, whatever the remedies touch.
 	Reload bool
@@ -46,9 +46,11 @@ type Plan struct {
 
 // Alternative is a remedy that the operator may prefer.
 type Alternative struct {
-	// Purpose completes "or instead, ...", as in "to keep swap".
+	// Purpose starts its text, as in "to keep swap".
 	Purpose string
 	Remedy  node.Remedy
+	// Safer is set if it disturbs the node less than the actions do. It then comes before them.
+	Safer bool
 }
 
 // Merge adds another plan, so that each restart is done once.

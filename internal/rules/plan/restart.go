@@ -17,14 +17,14 @@ func (p Plan) takeEffect(n *node.Node) []Step {
 		if len(p.RemoveState) > 0 {
 			steps = append(steps, stopKubelet(n), p.removeState())
 		}
-		steps = append(steps, reboot)
+		steps = append(steps, reboot.as("reboot"))
 	} else {
 		steps = append(steps, p.restartServices(n)...)
 		for _, root := range p.OldPodRoots {
-			cleanUp = append(cleanUp, removeTree(n, root))
+			cleanUp = append(cleanUp, removeTree(n, root).as("remove the old cgroups"))
 		}
 		if p.RemoveOrphans {
-			cleanUp = append(cleanUp, removeOrphans(n))
+			cleanUp = append(cleanUp, removeOrphans(n).as("remove the cgroups of dead pods"))
 		}
 	}
 	if !p.drains(n) {
@@ -36,15 +36,19 @@ func (p Plan) takeEffect(n *node.Node) []Step {
 // rebootStep reports whether a reboot takes the place of the reload and the restarts.
 func (p Plan) rebootStep(n *node.Node) (Step, bool) {
 	switch {
-	case p.Reboot:
+	case p.needsReboot():
 		return Run("reboot the node", "reboot"), true
 	case p.reloads(n) && n.System.NvidiaLacksCharLinks:
-		return Run("reboot the node, because reloading systemd would take the GPUs from running pods "+
-			"while /dev/char lacks NVIDIA's links", "systemctl", "reboot"), true
+		return Run("reboot the node instead of reloading systemd: without NVIDIA's links in /dev/char, "+
+			"a reload takes the GPUs from running pods", "systemctl", "reboot"), true
 	case p.Recreates(n) && !canRecreateInPlace(n):
 		return Run("reboot the node, which also recreates its pods", "reboot"), true
 	}
 	return Step{}, false
+}
+
+func (p Plan) needsReboot() bool {
+	return p.Reboot || slices.ContainsFunc(p.Remedies, func(remedy node.Remedy) bool { return remedy.NeedsReboot })
 }
 
 func (p Plan) reboots(n *node.Node) bool {
@@ -88,7 +92,7 @@ func (p Plan) restartServices(n *node.Node) []Step {
 	var steps []Step
 	kubelet, recreates := unitsOf(n, n.Kubelet.Unit.Name), p.Recreates(n)
 	if p.reloads(n) {
-		steps = append(steps, Run("have systemd read the change", "systemctl", "daemon-reload"))
+		steps = append(steps, Run("reload systemd", "systemctl", "daemon-reload").as("reload systemd"))
 	}
 	if recreates || len(p.RemoveState) > 0 {
 		steps = append(steps, stopKubelet(n))
@@ -103,13 +107,13 @@ func (p Plan) restartServices(n *node.Node) []Step {
 		if n.Runtime.Running && restartEndsContainers(n) {
 			text += ", which also stops any container that is not the kubelet's"
 		}
-		steps = append(steps, systemctl(text, "restart", unitsOf(n, n.Runtime.Unit.Name, n.Runtime.Shim)))
+		steps = append(steps, systemctl(text, "restart", unitsOf(n, n.Runtime.Unit.Name, n.Runtime.Shim)).as("restart "+runtime))
 	}
 	if recreates {
 		steps = append(steps, clientOf(n).steps(runtime, p.RestartRuntime)...)
 	}
 	if recreates || p.RestartKubelet {
-		steps = append(steps, systemctl("restart the kubelet", "restart", kubelet))
+		steps = append(steps, systemctl("restart the kubelet", "restart", kubelet).as("restart the kubelet"))
 	}
 	return steps
 }
@@ -119,5 +123,6 @@ func stopKubelet(n *node.Node) Step {
 }
 
 func (p Plan) removeState() Step {
-	return Run("remove the kubelet's checkpoint", append([]string{"rm", "-f"}, p.RemoveState...)...)
+	const text = "remove the kubelet's checkpoint"
+	return Run(text, append([]string{"rm", "-f"}, p.RemoveState...)...).as(text)
 }

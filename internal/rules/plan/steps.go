@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
 	"github.com/cgdoctor/cgdoctor/internal/node"
@@ -13,6 +12,8 @@ type Step struct {
 	Text    string
 	Command Shell
 	Kind    Kind
+	// brief names an action in a Summary. Without it, the action is a detail that the summary leaves out.
+	brief string
 	// InCluster is set for a kubectl command. Any other runs in a root shell on the node.
 	InCluster bool
 }
@@ -44,28 +45,40 @@ func (s Step) String() string {
 	return s.Text + ": " + s.Command.String()
 }
 
-// Steps spells the plan out: the cautions, the actions in their order, and then the other advice.
+// as gives a step its name in a Summary.
+func (s Step) as(brief string) Step {
+	s.brief = brief
+	return s
+}
+
+// Steps spells the plan out: the cautions, the safer alternatives, the actions in their order, and then the other advice.
 func (p Plan) Steps(n *node.Node) []Step {
 	var changes, permanent []Step
 	for _, remedy := range p.Remedies {
 		if remedy.Advice != "" {
-			changes = append(changes, stepOf(remedy))
+			changes = append(changes, stepOf(remedy).as(briefOf(remedy)))
 		}
 		if remedy.Lasting != "" {
 			permanent = union(permanent, []Step{{Text: remedy.Lasting}}, deepEqual)
 		}
 	}
-	changes = append(changes, p.Actions...)
+	for _, action := range p.Actions {
+		changes = append(changes, action.as(action.Text))
+	}
 	actions := slices.Concat(changes, p.takeEffect(n), permanent)
 	if p.reboots(n) { // the boot may write the edited file again
 		actions = slices.Concat(changes, permanent, p.takeEffect(n))
 	}
-	var options []Step
+	var safer, options []Step
 	for _, alternative := range p.Alternatives {
-		options = append(options, alternative.step())
+		if alternative.Safer {
+			safer = append(safer, alternative.step())
+		} else {
+			options = append(options, alternative.step())
+		}
 	}
 	cautions := slices.Concat(p.Cautions, p.controlPlaneCaution(n))
-	return slices.Concat(textSteps(Caution, cautions), actions, options, textSteps(Note, p.Notes), p.undoSteps())
+	return slices.Concat(textSteps(Caution, cautions), safer, actions, options, textSteps(Note, p.Notes), p.undoSteps())
 }
 
 func textSteps(kind Kind, texts []string) []Step {
@@ -84,31 +97,40 @@ func stepOf(remedy node.Remedy) Step {
 }
 
 // AlternativePrefix starts the text of each alternative.
-const AlternativePrefix = "or instead, "
+const AlternativePrefix = "alternative: "
 
 func (a Alternative) step() Step {
 	step := stepOf(a.Remedy)
 	step.Kind = Option
 	step.Text = AlternativePrefix + a.Purpose + ", " + step.Text
+	if a.Remedy.NeedsReboot {
+		step.Text += ", then drain the node and reboot it"
+	}
 	if a.Remedy.Lasting != "" {
-		step.Text += ", and " + a.Remedy.Lasting
+		step.Text += "; also " + a.Remedy.Lasting
 	}
 	return step
+}
+
+// Backup returns the caution to copy the files that a person must edit, if there are any.
+func (p Plan) Backup() []string {
+	files := p.filesToEdit()
+	if len(files) == 0 {
+		return nil
+	}
+	// CRI-O loads every file in its drop-in directory, so a copy must not stay there.
+	return []string{"keep a copy of " + listed(files) + " in another directory"}
 }
 
 // undoSteps covers the changes that a person makes. Whoever prints a patch says how to undo that.
 func (p Plan) undoSteps() []Step {
 	var steps []Step
-	files := strings.Join(p.filesToEdit(), " and ")
-	needsRestart := p.RestartKubelet || p.RestartRuntime || p.Reboot
-	if files == "" && needsRestart && p.NeedsPerson() {
-		files = "any file"
-	}
-	if files != "" {
-		// CRI-O loads every file in its drop-in directory, so a copy must not stay there.
-		text := "before you edit " + files + ", keep a copy in another directory; to undo the edit, put the copy back " +
-			"(or delete a file that you added), and repeat the steps that load it"
+	needsRestart := p.RestartKubelet || p.RestartRuntime || p.needsReboot()
+	if files := p.filesToEdit(); len(files) > 0 {
+		text := "to undo the edit of " + listed(files) + ", restore your copy (or delete a file that you added), then repeat the steps after the edit"
 		steps = append(steps, Step{Text: text, Kind: Undo})
+	} else if needsRestart && p.NeedsPerson() {
+		steps = append(steps, Step{Text: "to undo your change, revert it, then repeat the steps after it", Kind: Undo})
 	}
 	for _, remedy := range p.Remedies {
 		if remedy.Undo != nil {

@@ -75,16 +75,18 @@ func (p Plan) swapSteps(n *node.Node) []Step {
 	if p.removesPodsForSwap(n) {
 		steps = append(steps, Step{
 			Text: "free memory by removing all pods, since the kubelet is not running to stop them", Command: clientOf(n).removePods,
+			brief: "remove all pods",
 		})
 	}
 	fit, figures := fitOfSwap(n)
 	if fit == pagesDoNotFit && !p.drains(n) {
 		text := "leave swap on for now (" + figures + "): this kubelet has no cluster to drain it, so stop pods or other " +
-			"programs until the pages fit, and then run cgdoctor fix again for the swapoff command"
-		return append(steps, Step{Text: text})
+			"programs until the pages fit, and then run \"cgdoctor fix\" again for the swapoff command"
+		return append(steps, Step{Text: text}.as("free memory, so that swap can be turned off"))
 	}
 	return append(steps, Step{
-		Text:    "turn swap off (" + figures + "); the command refuses if the pages do not fit: then free memory, and run it again",
+		Text:    "turn swap off (" + figures + "); if the command says that the pages do not fit, free memory and run it again",
+		brief:   "turn swap off",
 		Command: Chain{pagesFitIn("/proc/meminfo"), node.Command{"swapoff", "-a"}},
 	})
 }

@@ -73,7 +73,7 @@ func Open(root string) (*Files, error) {
 	if info, err := os.Stat(absolute); err != nil {
 		return nil, err
 	} else if !info.IsDir() {
-		return nil, fmt.Errorf("%s is not a folder", root)
+		return nil, fmt.Errorf("%s is not a directory", root)
 	}
 	root = strings.TrimSuffix(absolute, "/")
 	files := &Files{root: root, store: disk(root)}
