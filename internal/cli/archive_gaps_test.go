@@ -5,11 +5,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/tools/txtar"
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
 	"github.com/cgdoctor/cgdoctor/internal/bundle/support/supporttest"
+	"github.com/cgdoctor/cgdoctor/internal/testnode"
 )
 
 func expectFileOf(t *testing.T, settings string) string {
@@ -95,5 +97,35 @@ func TestSosPluginsDecideWhatIsAbsent(t *testing.T) {
 			root := supporttest.Tar(t, supporttest.Files(t, "sos-crio", test.changes...))
 			expectArchiveReport(t, cgdoctor(t, "check", "-o", "json", "--root", root), test.verdict, "")
 		})
+	}
+}
+
+// TestArchivesFromTheLab reads what the real sos, "sos clean" and the EKS collector's commands have written.
+func TestArchivesFromTheLab(t *testing.T) {
+	const mismatch = "critical driver-mismatch"
+	for name, test := range map[string]struct {
+		verdict     report.Verdict
+		alarm, says string
+	}{
+		"sos-cleaned-healthy.tar.xz":    {report.Healthy, "", "sos clean"},
+		"sos-cleaned-mismatched.tar.xz": {report.Critical, mismatch, "/etc/containerd/config.toml:10"},
+		"eks-healthy.tar.gz":            {report.Healthy, "", `"2.2.10"`},
+		"eks-mismatched.tar.gz":         {report.Critical, mismatch, `"1.7.24"`},
+		"eks-down.tar.gz":               {report.Critical, "critical reserved-exceeds-capacity", "invalid Node Allocatable configuration"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := cgdoctor(t, "check", "-o", "json", "--root", filepath.Join(testnode.Testdata(t), "archives", name))
+			expectArchiveReport(t, got, test.verdict, test.alarm)
+			if !strings.Contains(got.stdout, test.says) {
+				t.Errorf("%s is not in %s", test.says, got.stdout)
+			}
+		})
+	}
+}
+
+func TestACleanedReportKeepsItsTime(t *testing.T) {
+	r := reportOf(t, "--root", filepath.Join(testnode.Testdata(t), "archives", "sos-cleaned-healthy.tar.xz"))
+	if made := time.Date(2026, 12, 31, 20, 51, 50, 0, time.UTC); !r.Time.Equal(made) {
+		t.Errorf("got %v, want %v", r.Time, made)
 	}
 }

@@ -89,6 +89,7 @@ func (b *builder) forgetCleaningTimes() {
 		const assumption = "files that are newer than the report itself, as after \"sos clean\", are taken to be as the programs loaded them"
 		if entry.Type.IsRegular() && withinAny(name, []string{"/etc", "/var"}) && len(b.Archive.Assumptions) == 0 {
 			b.Archive.Assumptions = []string{assumption}
+			b.Answers.Recorded = b.listed
 		}
 	}
 }
