@@ -64,7 +64,7 @@ func Hold(entries map[string]host.Entry, answers ask.Answers) (*Bundle, error) {
 func (c contents) hold(parent string) (*Bundle, error) {
 	folder, err := os.MkdirTemp(parent, "cgdoctor-bundle-")
 	if err != nil {
-		return nil, fmt.Errorf("cannot make a temporary folder (TMPDIR says where): %w", err)
+		return nil, fmt.Errorf("cannot make a temporary directory (TMPDIR says where): %w", err)
 	}
 	b := &Bundle{
 		Files: host.Replay(c.entries, folder, !c.answers.Live), Asker: &ask.Recording{Answers: c.answers}, folder: folder,

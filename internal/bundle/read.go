@@ -35,7 +35,8 @@ var (
 func read(file io.Reader) (contents, error) {
 	zipped, err := gzip.NewReader(file)
 	if errors.Is(err, gzip.ErrHeader) || errors.Is(err, io.EOF) {
-		return contents{}, errors.New("this is neither a folder nor a bundle, which is a .tar.gz, nor a known support archive")
+		return contents{}, errors.New("this is not a directory, a bundle (.tar.gz) or a known support archive; " +
+			"if it is packed in another way, unpack it and name the directory")
 	} else if err != nil {
 		return contents{}, damage(err)
 	}
@@ -54,7 +55,7 @@ func read(file io.Reader) (contents, error) {
 		return contents{}, damage(err)
 	case r.manifest == nil:
 		return contents{}, fmt.Errorf("the archive has no %s, so it is no bundle, and it is no known support archive; "+
-			"if it is a copy of a node's files, unpack it and name the folder", manifestName)
+			"if it is a copy of a node's files, unpack it and name the directory", manifestName)
 	}
 	return r.contents()
 }
@@ -147,7 +148,7 @@ func (r *reader) member(header *tar.Header) error {
 // add makes any folder that is missing on the way.
 func (r *reader) add(name string, entry host.Entry) error {
 	if _, held := r.entries[name]; held {
-		return fmt.Errorf("the archive holds %.200q twice, or as both a file and a folder", name[1:])
+		return fmt.Errorf("the archive holds %.200q twice, or as both a file and a directory", name[1:])
 	}
 	if len(name) > maxPathBytes {
 		return fmt.Errorf("the name %.200q... is too long", name[1:])

@@ -75,8 +75,8 @@ func TestRefusals(t *testing.T) {
 		archive []byte
 		why     string
 	}{
-		"empty":               {nil, "neither a folder nor a bundle"},
-		"text":                {[]byte("this is a note, and no archive"), "neither a folder nor a bundle"},
+		"empty":               {nil, "not a directory, a bundle"},
+		"text":                {[]byte("this is a note, and no archive"), "not a directory, a bundle"},
 		"no tar inside":       {zip(bytes.Repeat([]byte("text"), 500)), "damaged"},
 		"wrong checksum":      {flipped, "damaged"},
 		"plain dump":          {zip(tarOf(t, member{name: "etc/fstab"})), "unpack it"},
