@@ -71,7 +71,7 @@ func (r *resolver) checkMemoryLimits() (accepted bool) {
 	limits, _ := memoryLimits(o.shown().Or("unknown"))
 	seen := map[NUMAResource]bool{}
 	for _, limit := range limits {
-		fault := ""
+		var fault string
 		switch {
 		case limit.Name != "memory" && !strings.HasPrefix(limit.Name, "hugepages-"):
 			fault = "which is neither memory nor huge pages"

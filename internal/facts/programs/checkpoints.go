@@ -109,6 +109,8 @@ func (r checkpoints) cpuMisfit(state managerState) string {
 	// That option keeps the reserved CPUs out of the checkpoint.
 	strict, _ := strconv.ParseBool(r.settings.Get("cpuManagerPolicyOptions.strict-cpu-reservation").Or("true"))
 	switch {
+	case !strict && reserved != nil && reserved.Sign() > 0 && new(big.Int).AndNot(online, reserved).Cmp(held) == 0:
+		return "lacks the reserved CPUs, " + listed + ", as if written under strict-cpu-reservation, which is off now"
 	case online.Sign() > 0 && (!kubelet.IsSubset(held, online) || !strict && held.Cmp(online) != 0):
 		return "was written for other CPUs than those online now, " + r.online
 	case reserved == nil || !r.settings.Get("cpuManagerPolicyOptions.strict-cpu-reservation").Known():
