@@ -18,6 +18,7 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/config/kubelet"
 	"github.com/cgdoctor/cgdoctor/internal/config/kubelet/table"
 	model "github.com/cgdoctor/cgdoctor/internal/node"
+	"github.com/cgdoctor/cgdoctor/internal/source/host"
 	"github.com/cgdoctor/cgdoctor/internal/source/host/hosttest"
 	"github.com/cgdoctor/cgdoctor/lab/internal/artifact"
 	"github.com/cgdoctor/cgdoctor/lab/internal/kubelettable"
@@ -87,7 +88,7 @@ func TestDifferentialConfigz(t *testing.T) {
 	for _, setup := range setups {
 		launch := model.Launch{Args: model.Words(setup.Args...)}
 		config := kubelet.Resolve(onHost, launch, setup.version, model.Platform{CgroupV2: true, Systemd: true})
-		if faults := setup.compare(config, tally); len(faults) > 0 {
+		if faults := append(setup.compare(config, tally), setup.expectOwn(onHost)...); len(faults) > 0 {
 			t.Errorf("%s %s\n%s", setup.version, setup.folder, strings.Join(faults, "\n"))
 			t.Logf("%q\n%s", setup.Args, filesNamed(files, setup.folder))
 		}
@@ -208,6 +209,26 @@ func (s *configzSetup) compare(config model.KubeletConfig, tally map[string]int)
 		tally["gates in /metrics"]++
 		if gate := kubelet.Gate(config.Settings, match[1], s.version); !gate.Is(fmt.Sprint(match[2] == "1")) {
 			faults = append(faults, fmt.Sprintf("gate %s: predicted %s, served %s", match[1], gate, match[2]))
+		}
+	}
+	return faults
+}
+
+// expectOwn holds a kubelet that has started against its own /configz, as --expect does.
+func (s *configzSetup) expectOwn(files *host.Files) (faults []string) {
+	var served json.RawMessage
+	if json.NewDecoder(strings.NewReader(s.Result.Stdout)).Decode(&served) != nil {
+		return nil // compare reports that, unless the kubelet has refused to start
+	}
+	expectation, err := kubelet.ParseExpectation("configz", served)
+	if err != nil {
+		return []string{err.Error()}
+	}
+	launch := model.Launch{Args: model.Words(append(slices.Clone(s.Args), "--cert-dir=/opt/pki")...)} // as AskKubelets adds
+	config := expectation.Resolve(files, launch, s.version, model.Platform{CgroupV2: true, Systemd: true})
+	for _, expected := range config.Expected {
+		if expected.Differs {
+			faults = append(faults, fmt.Sprintf("--expect: %s is %q, and its /configz has %q", expected.Key, expected.Actual, expected.Value))
 		}
 	}
 	return faults

@@ -135,6 +135,8 @@ func (r *resolver) expect(f field, want any, place node.Place) node.Expected {
 	}
 	actual, exists := fmt.Sprint(o.value()), f.Span.Has(r.minor) || r.hasFlag(f)
 	switch {
+	case f.Key == "staticPodURLHeader" && expected.Actual.From == node.FromFlag:
+		expected.Actual = node.Unknown[string]("cgdoctor does not read the headers in --manifest-url-header")
 	case f.isGate():
 		expected.Actual = r.gate(f.entry).Shown()
 		actual = expected.Actual.String()

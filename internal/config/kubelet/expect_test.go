@@ -75,6 +75,14 @@ func TestASecretIsComparedButNotShown(t *testing.T) {
 	}
 }
 
+func TestAValueThatIsNotReadDoesNotDiffer(t *testing.T) {
+	x, _ := kubelet.ParseExpectation("/wanted", []byte("staticPodURLHeader: {Accept: [a]}\n"))
+	got := setup{minor: 34, flags: "--manifest-url-header=Accept:a", expect: x}.resolve(t).Expected
+	if len(got) != 1 || got[0].Differs || got[0].Actual.Known() {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestABadExpectationIsRefused(t *testing.T) {
 	for content, says := range map[string]string{
 		"":                          "/wanted: the file is empty",
