@@ -99,7 +99,7 @@ func (p packageTrial) run(t *testing.T) {
 	p.expectRunning(t, oldVersion)
 	expectEqual(t, "the socket's group and mode", p.Run(t, "stat -c '%G %a' "+doctor.Socket), "cgdoctor 660")
 	explained := p.WaitFor(t, "journalctl -x --cursor='"+string(since)+"' CGDOCTOR_FINDING=driver-mismatch | grep -A20 Subject:")
-	expectMentions(t, "journalctl -x", explained, "Subject: driver-mismatch was raised for node", "Cure: Give both the same driver")
+	expectMentions(t, "journalctl -x", explained, "Subject: driver-mismatch was raised for node", "Fix: Give both the same driver")
 
 	const flags = `CGDOCTOR_FLAGS="--ignore driver-mismatch --ignore kubelet-not-running --ignore runtime-not-running"` + "\n"
 	p.WriteFile(t, "/etc/default/cgdoctor", flags)

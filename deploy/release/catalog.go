@@ -27,12 +27,12 @@ func catalog() []byte {
 		entry(kind.MessageID, string(kind.ID)+" was @CGDOCTOR_STATE@ for @CGDOCTOR_SUBJECT@",
 			kind.Meaning,
 			"Severity: "+kind.Severity+".",
-			"Cure: "+kind.Cure,
-			`"cgdoctor status" shows whether it still stands, with the evidence and the steps for this node.`)
+			"Fix: "+kind.Fix,
+			`"cgdoctor status" shows whether it is still active, with the evidence and the steps for this node.`)
 	}
 	entry(journal.SummaryMessageID, "@CGDOCTOR_SUPPRESSED@ entries about pods were left out",
-		"So many pods' findings changed within a minute that this entry stands for the rest. It has the priority of the worst of them.",
-		`"cgdoctor events" lists the changes, and "cgdoctor status" the findings that stand.`)
+		"So many pods' findings changed within a minute that this entry sums up the rest. It has the priority of the worst of them.",
+		`"cgdoctor events" lists the changes, and "cgdoctor status" the active findings.`)
 	entry(journal.ChangeMessageID, "@CGDOCTOR_PATH@ was changed",
 		"A config file, swap or a pod's limit was changed. The CGDOCTOR_ACTOR fields name the writer, where it is known.",
 		`"cgdoctor changes" lists the changes since the daemon started.`)

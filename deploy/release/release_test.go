@@ -57,8 +57,8 @@ func TestJournalctlExplainsEveryMessage(t *testing.T) {
 		id, text, _ := strings.Cut(entry, "\n")
 		entries[id] = strings.Join(strings.Fields(text), " ")
 	}
-	for _, kind := range append(rules.Kinds(), rules.Kind{MessageID: journal.SummaryMessageID, Meaning: "stands for the rest"}) {
-		if text := entries[kind.MessageID]; !strings.Contains(text, kind.Meaning) || !strings.Contains(text, kind.Cure) {
+	for _, kind := range append(rules.Kinds(), rules.Kind{MessageID: journal.SummaryMessageID, Meaning: "sums up the rest"}) {
+		if text := entries[kind.MessageID]; !strings.Contains(text, kind.Meaning) || !strings.Contains(text, kind.Fix) {
 			t.Errorf("%s %s is explained as %q", kind.ID, kind.MessageID, text)
 		}
 	}

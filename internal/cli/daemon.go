@@ -18,8 +18,8 @@ const shortestPoll = 100 * time.Millisecond
 func daemonCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "daemon", Short: "Follow the node, alert to journald and answer on a socket", Args: noArguments,
-		Long: `Stay current from events, write one journal entry for each change of a finding and
-of the node, and answer on a unix socket. cgdoctor.service runs this.`,
+		Long: `Watch the node, write a journal entry for each finding, change and kill, and
+answer on a unix socket. cgdoctor.service runs this.`,
 	}
 	var options daemon.Options
 	socket := addSocket(command)

@@ -71,7 +71,7 @@ func TestFindingsPageIsCurrent(t *testing.T) {
 	var page strings.Builder
 	fmt.Fprintf(&page, findingsIntroduction, "`")
 	for _, kind := range rules.Kinds() {
-		fmt.Fprintf(&page, "\n## %s\n\n*%s: %s.* %s\n\n**Fix:** %s\n", kind.ID, kind.Area, kind.Severity, render.FirstSentence(kind.Meaning), kind.Cure)
+		fmt.Fprintf(&page, "\n## %s\n\n*%s: %s.* %s\n\n**Fix:** %s\n", kind.ID, kind.Area, kind.Severity, render.FirstSentence(kind.Meaning), kind.Fix)
 	}
 	holdsText(t, "../docs/findings.md", page.String())
 }

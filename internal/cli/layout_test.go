@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
+	"github.com/cgdoctor/cgdoctor/internal/cli"
 	"github.com/cgdoctor/cgdoctor/internal/fix"
 	"github.com/cgdoctor/cgdoctor/internal/output/explain"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
@@ -24,12 +25,15 @@ const (
 // oddWords are those for which operators have a usual word.
 var oddWords = regexp.MustCompile(`(?i)\b(cure[sd]?|remed(y|ies)|stands|stand-in|rests on|bears|anew|in vain|folders?|dumps?|strays?)\b`)
 
+// scriptLine is a line to put in a unit, or to run before each start.
+var scriptLine = regexp.MustCompile(`^(ExecStartPre=/bin/)?sh -c '.*'$`)
+
 // expectPlainText lets only a command, or a single word such as a path, be wider than the screen.
 func expectPlainText(t *testing.T, what, text string, commands ...string) {
 	t.Helper()
 	for line := range strings.SplitSeq(text, "\n") {
 		content := strings.TrimSpace(line)
-		isWhole := slices.Contains(commands, content) || !strings.Contains(content, " ")
+		isWhole := slices.Contains(commands, content) || scriptLine.MatchString(content) || !strings.Contains(content, " ")
 		if utf8.RuneCountInString(line) > screenColumns && !isWhole {
 			t.Errorf("%s has a line that is too wide:\n%s", what, line)
 		}
@@ -129,6 +133,9 @@ func expectNextStepInFirstScreen(t *testing.T, check string, first report.Findin
 
 func TestHelpAndExplanationsFitTheScreen(t *testing.T) {
 	expectPlainText(t, "--help", cgdoctor(t, "--help").stdout)
+	for _, command := range cli.NewCommand().Commands() {
+		expectPlainText(t, command.Name()+" --help", cgdoctor(t, command.Name(), "--help").stdout)
+	}
 	expectPlainText(t, "explain", cgdoctor(t, "explain").stdout)
 	for _, kind := range rules.Kinds() {
 		expectPlainText(t, string(kind.ID), cgdoctor(t, "explain", string(kind.ID)).stdout)

@@ -45,11 +45,11 @@ func (e temporaryFileError) Error() string {
 	return "an edit of " + e.path + " would not last: change whatever writes it"
 }
 
-// cure extends an attempt so that it ends more findings, or says why it
+// extend makes an attempt end more findings, or says why it
 // cannot. Remedies are taken one at a time, each worked out from the files as
 // the last one left them: two may want the same line, and mending a file can
 // bring to light a fault that it hid.
-func (p *planner) cure(earlier attempt, keys ...rules.Key) (attempt, error) {
+func (p *planner) extend(earlier attempt, keys ...rules.Key) (attempt, error) {
 	a := earlier
 	a.added = plan.Plan{}
 	for taken := 0; ; taken++ {

@@ -38,14 +38,14 @@ type effects struct {
 	commands []node.Command
 }
 
-func (p *planner) effectsOf(cure plan.Plan) effects {
-	e := effects{restartsRuntime: cure.RestartRuntime, recreatesPods: cure.Recreates(p.now.node), turnsSwapOff: cure.SwapOff}
-	e.restartsKubelet = cure.RestartKubelet || e.recreatesPods
-	e.removedState, e.removesOrphans = cure.RemoveState, cure.RemoveOrphans || len(cure.OldPodRoots) > 0
-	if cure.Reboot {
+func (p *planner) effectsOf(steps plan.Plan) effects {
+	e := effects{restartsRuntime: steps.RestartRuntime, recreatesPods: steps.Recreates(p.now.node), turnsSwapOff: steps.SwapOff}
+	e.restartsKubelet = steps.RestartKubelet || e.recreatesPods
+	e.removedState, e.removesOrphans = steps.RemoveState, steps.RemoveOrphans || len(steps.OldPodRoots) > 0
+	if steps.Reboot {
 		e.reboots, e.restartsRuntime, e.restartsKubelet, e.recreatesPods = true, true, true, true
 	}
-	for _, remedy := range cure.Remedies {
+	for _, remedy := range steps.Remedies {
 		if remedy.Command != nil {
 			e.commands = append(e.commands, remedy.Command)
 		}

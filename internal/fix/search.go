@@ -35,7 +35,7 @@ func (p *planner) search() *search {
 	}
 	for _, f := range p.now.alarms {
 		s.tried = append(s.tried, f)
-		next, err := p.cure(s.accepted, f.Key())
+		next, err := p.extend(s.accepted, f.Key())
 		if f.ID == rules.MigrationID {
 			err = cmp.Or(p.now.obstacle, err)
 		}
@@ -49,7 +49,7 @@ func (p *planner) search() *search {
 	}
 	// A later patch may have moved the lines that those plans name.
 	for _, key := range slices.Collect(maps.Keys(s.byHand)) {
-		if next, err := p.cure(s.accepted, key); is[unprintable](err) {
+		if next, err := p.extend(s.accepted, key); is[unprintable](err) {
 			s.byHand[key] = next.added
 		}
 	}
@@ -77,7 +77,7 @@ func (s *search) fixAGroup() bool {
 		}
 	}
 	for _, group := range groupsOf(rejected) {
-		next, err := s.cure(s.accepted, group...)
+		next, err := s.extend(s.accepted, group...)
 		if err == nil || is[unprintable](err) {
 			s.record(next, err, group...)
 			return true

@@ -4,9 +4,9 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/node"
 )
 
-// This file holds the cures that change the kernel or its arguments, which not every node owns.
+// This file holds the fixes that change the kernel or its arguments, which not every node owns.
 
-// addBootArg returns the cure that gives the kernel an argument, in place of old if that is not "".
+// addBootArg returns the fix that gives the kernel an argument, in place of old if that is not "".
 func addBootArg(n *node.Node, arg, old string) node.Remedy {
 	if old == "" {
 		return changeCommandLine(n, "add "+arg+" to")
@@ -34,7 +34,7 @@ func withReboot(remedy node.Remedy) node.Remedy {
 
 const inWSLConfig = `under [wsl2] in %UserProfile%\.wslconfig on Windows, and run "wsl --shutdown" there`
 
-// bootKernelWith returns the cure for a kernel that was built without something.
+// bootKernelWith returns the fix for a kernel that was built without something.
 func bootKernelWith(n *node.Node, what string) node.Remedy {
 	if n.System.Nested {
 		return advice("boot the outer host with a kernel that has %s", what)

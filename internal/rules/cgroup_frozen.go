@@ -15,11 +15,11 @@ var _ = register(rule{
 		Meaning: "A container has been frozen for two minutes or more. It does no work, and on cgroup v1 it cannot be " +
 			"killed, so its pod stays Terminating. The kernel does not record when it was frozen, so a single check " +
 			"reports a container that is that old and stays frozen for a second.",
-		Cure: "Thaw it, unless it was paused on purpose.",
+		Fix: "Thaw it, unless it was paused on purpose.",
 	},
-	order:   145,
-	restsOn: []node.Topic{node.Containers, node.FreezerStates},
-	check:   checkCgroupFrozen,
+	order:     145,
+	dependsOn: []node.Topic{node.Containers, node.FreezerStates},
+	check:     checkCgroupFrozen,
 })
 
 // longFreeze is more than a checkpoint of a container takes.

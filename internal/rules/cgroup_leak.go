@@ -15,11 +15,11 @@ var _ = register(rule{
 		Severity: "warning",
 		Meaning: "10,000 or more removed cgroups still pin kernel memory, about 24 KiB each. They slow down memory " +
 			"statistics and reclaim.",
-		Cure: "Drop the caches that pin them, and find the workload that creates so many.",
+		Fix: "Drop the caches that pin them, and find the workload that creates so many.",
 	},
-	order:   110,
-	restsOn: []node.Topic{node.DyingCount},
-	check:   checkCgroupLeak,
+	order:     110,
+	dependsOn: []node.Topic{node.DyingCount},
+	check:     checkCgroupLeak,
 })
 
 func checkCgroupLeak(n *node.Node) answer {

@@ -18,11 +18,11 @@ var _ = register(rule{
 		Severity: "critical",
 		Meaning: "The kubelet's cgroupRoot, or a reserved cgroup that it enforces, does not exist. With the systemd driver " +
 			"the kubelet adds .slice to the name itself.",
-		Cure: "Correct the name, or create the cgroup before the kubelet starts.",
+		Fix: "Correct the name, or create the cgroup before the kubelet starts.",
 	},
-	order:   80,
-	restsOn: []node.Topic{node.RequiredCgroups},
-	check:   checkCgroupRootMissing,
+	order:     80,
+	dependsOn: []node.Topic{node.RequiredCgroups},
+	check:     checkCgroupRootMissing,
 })
 
 func checkCgroupRootMissing(n *node.Node) answer {
@@ -69,11 +69,11 @@ func provideCgroup(n *node.Node, missing node.MissingCgroup, driver node.Driver)
 	case missing.Instead != "" && missing.Key != "cgroupRoot":
 		return editAt(place, "name a slice as %s in %s, and move the services into it with Slice=", missing.Key, source)
 	}
-	cure := editAt(place, "start the kubelet after the unit %s, with a service in that slice; or correct %s",
+	fix := editAt(place, "start the kubelet after the unit %s, with a service in that slice; or correct %s",
 		path.Base(missing.Path), source)
 	if slices.Contains(missing.Controllers, "hugetlb") && missing.Key == "cgroupRoot" {
-		cure.Advice += "; systemd never gives a slice hugetlb, so also " +
+		fix.Advice += "; systemd never gives a slice hugetlb, so also " +
 			beforeKubelet(n, passDown("/", missing.Path, "hugetlb")).Advice
 	}
-	return cure
+	return fix
 }

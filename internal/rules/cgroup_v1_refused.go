@@ -14,12 +14,12 @@ var _ = register(rule{
 		Severity: "critical; warning for the next boot",
 		Meaning: "The node runs cgroup v1, or will after a reboot, and the kubelet refuses that. The setting is " +
 			"failCgroupV1, which is true by default from 1.35.",
-		Cure: `Boot with cgroup v2. Until then, set "failCgroupV1: false".`,
+		Fix: `Boot with cgroup v2. Until then, set "failCgroupV1: false".`,
 	},
-	order:    90,
-	explains: map[ID]condition{report.CgroupV1Deprecated: always},
-	restsOn:  []node.Topic{node.BootMenu},
-	check:    checkCgroupV1Refused,
+	order:     90,
+	explains:  map[ID]condition{report.CgroupV1Deprecated: always},
+	dependsOn: []node.Topic{node.BootMenu},
+	check:     checkCgroupV1Refused,
 })
 
 func checkCgroupV1Refused(n *node.Node) answer {
@@ -36,13 +36,13 @@ func checkCgroupV1Refused(n *node.Node) answer {
 		gap.Blocking = !k.Up() // one that runs has accepted it
 		return unknown(gap)
 	}
-	why, cure := leaveV1(n)
-	cure.Alternatives = []plan.Alternative{{
+	why, fix := leaveV1(n)
+	fix.Alternatives = []plan.Alternative{{
 		Purpose: "to stay on cgroup v1 for now", Safer: true,
 		Remedy: advice(`set "failCgroupV1: false" in the kubelet's config file, and restart the kubelet`),
 	}}
 	return raised(Finding{
-		Severity: critical, Unit: k.Unit.Name, Plan: cure, StopsKubelet: true,
+		Severity: critical, Unit: k.Unit.Name, Plan: fix, StopsKubelet: true,
 		Summary:  strings.TrimSpace("kubelet "+k.NextVersion.String()) + " refuses to start on cgroup v1",
 		Evidence: []Evidence{evidence("kubelet", "failCgroupV1 is true: %s", refuses.Source()), why},
 	})

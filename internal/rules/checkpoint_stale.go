@@ -13,11 +13,11 @@ var _ = register(rule{
 		Meaning: "The kubelet refuses to start with the state file of its CPU or memory manager. The file is damaged, or " +
 			"no longer matches the policy, the online CPUs, the NUMA nodes' memory and huge pages, or the " +
 			"reservations.",
-		Cure: "Drain the node, stop the kubelet, remove the file and start the kubelet.",
+		Fix: "Drain the node, stop the kubelet, remove the file and start the kubelet.",
 	},
-	order:   92,
-	restsOn: []node.Topic{node.Checkpoints, node.Capacity},
-	check:   checkCheckpointStale,
+	order:     92,
+	dependsOn: []node.Topic{node.Checkpoints, node.Capacity},
+	check:     checkCheckpointStale,
 })
 
 func checkCheckpointStale(n *node.Node) answer {

@@ -14,7 +14,7 @@ var _ = register(rule{
 		ID: report.ConfigInvalid, Area: node.DriverArea, MessageID: "79baffd5d1ff4ab89143b8a2bf6b0cd6",
 		Severity: "critical; warning while the program still runs",
 		Meaning:  "The kubelet or the runtime would refuse to start, or to run pods, with its current files and flags.",
-		Cure:     "Correct the line that the finding names before the program next starts.",
+		Fix:      "Correct the line that the finding names before the program next starts.",
 	},
 	order: 50,
 	explains: map[ID]condition{
@@ -24,7 +24,7 @@ var _ = register(rule{
 })
 
 // refusedAttempt holds where the refused line was itself meant to set the
-// driver, so that correcting it is the whole cure of the mismatch.
+// driver, so that correcting it is the whole fix of the mismatch.
 func refusedAttempt(cause, consequence Finding) bool {
 	return brokenAlready(cause, consequence) && slices.ContainsFunc(cause.Plan.Remedies, consequence.Plan.Makes)
 }

@@ -12,10 +12,10 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/rules/plan"
 )
 
-// This file holds the reasons for which a controller is missing, each with its cure.
+// This file holds the reasons for which a controller is missing, each with its fix.
 
 // whyDropped explains a controller that the root has, and that stops at some level.
-func whyDropped(n *node.Node, missing node.MissingController) (cause string, cure node.Remedy) {
+func whyDropped(n *node.Node, missing node.MissingController) (cause string, fix node.Remedy) {
 	name, at := missing.Name, missing.DroppedAt
 	control := path.Join("/sys/fs/cgroup", at, "cgroup.subtree_control")
 	withheld := "it is not enabled in " + control
@@ -27,7 +27,7 @@ func whyDropped(n *node.Node, missing node.MissingController) (cause string, cur
 	case len(missing.RealTime) > 0:
 		return "a kernel with CONFIG_RT_GROUP_SCHED cannot enable it while there are real-time threads in " +
 				processList(missing.RealTime),
-			advice("stop %s and keep it from starting, or have it run without real-time priority; "+
+			advice("stop %s and keep it from starting, or run it without real-time priority; "+
 				"or boot a kernel without CONFIG_RT_GROUP_SCHED", processList(missing.RealTime))
 	case missing.Undelegated:
 		return "systemd removes it from the root's cgroup.subtree_control, because no running unit has Delegate=",
@@ -81,16 +81,16 @@ func addToKubeletUnit(n *node.Node, line string) node.Remedy {
 	return editAt(node.Place{Path: dropIn}, "add %s under [Service] in %s", line, dropIn)
 }
 
-// beforeKubelet returns the cure that runs a line of shell before each start. Run once by hand, it is lost at a reboot.
+// beforeKubelet returns the fix that runs a line of shell before each start. Run once by hand, it is lost at a reboot.
 func beforeKubelet(n *node.Node, shell string) node.Remedy {
 	if !n.System.Systemd {
-		return advice("before each start of the kubelet, run %s", shell)
+		return advice("before each start of the kubelet, run %s", node.Command{"sh", "-c", shell})
 	}
 	return addToKubeletUnit(n, "ExecStartPre="+node.Command{"/bin/sh", "-c", shell}.String())
 }
 
 // whyNotOffered explains a controller that the whole hierarchy lacks.
-func whyNotOffered(n *node.Node, missing node.MissingController) (cause string, cure node.Remedy) {
+func whyNotOffered(n *node.Node, missing node.MissingController) (cause string, fix node.Remedy) {
 	name, arg, s := missing.Name, disablingArg(n, missing.Name), n.System
 	// A Raspberry Pi's firmware adds the argument by itself, and its older kernels need none.
 	const enableMemory = "cgroup_enable=memory"
@@ -101,11 +101,11 @@ func whyNotOffered(n *node.Node, missing node.MissingController) (cause string, 
 	case name == "memory" && isDisabled && s.CmdlineFile != "":
 		return "the kernel was booted with " + arg, addBootArg(n, enableMemory, "")
 	case arg != "":
-		cure = changeCommandLine(n, "remove "+arg+" from")
+		fix = changeCommandLine(n, "remove "+arg+" from")
 		if name == "memory" && isDisabled && !s.WSL {
-			cure.Advice += "; on a Raspberry Pi, whose firmware adds it, append " + enableMemory + " to cmdline.txt instead"
+			fix.Advice += "; on a Raspberry Pi, whose firmware adds it, append " + enableMemory + " to cmdline.txt instead"
 		}
-		return "the kernel was booted with " + arg, cure
+		return "the kernel was booted with " + arg, fix
 	case missing.HeldByV1 != "":
 		return "the cgroup v1 mount at " + missing.HeldByV1 + " keeps it from v2",
 			withReboot(advice("remove whatever mounts %s at boot", missing.HeldByV1))

@@ -16,11 +16,11 @@ var _ = register(rule{
 		Meaning: "A cgroup controller that the kubelet needs is not available to pods. That is cpu, cpuset, memory or " +
 			"pids, or one that it checks in a cgroup that its settings name. Either the kubelet does not start, or " +
 			"containers fail or run without limits.",
-		Cure: "Remove the boot argument, mount, process or cgroup setting that the finding names.",
+		Fix: "Remove the boot argument, mount, process or cgroup setting that the finding names.",
 	},
-	order:   70,
-	restsOn: []node.Topic{node.Controllers, node.BootMenu},
-	check:   checkControllerMissing,
+	order:     70,
+	dependsOn: []node.Topic{node.Controllers, node.BootMenu},
+	check:     checkControllerMissing,
 })
 
 func checkControllerMissing(n *node.Node) answer {
@@ -37,7 +37,7 @@ func checkControllerMissing(n *node.Node) answer {
 		if missing.DroppedAt != "" {
 			why, f.Cgroup = whyDropped, missing.DroppedAt
 		}
-		cause, cure := why(n, missing)
+		cause, fix := why(n, missing)
 		names = append(names, missing.Name)
 		// Controllers that are lost together share a line.
 		if same := slices.IndexFunc(f.Evidence, func(e Evidence) bool { return e.Text == cause }); same >= 0 {
@@ -50,7 +50,7 @@ func checkControllerMissing(n *node.Node) answer {
 		if needsStart || missing.DroppedAt == "" || len(missing.Occupants) > 0 {
 			f.StopsKubelet = true
 		}
-		f.Plan.Merge(plan.Plan{Remedies: []node.Remedy{cure}, RestartKubelet: needsStart})
+		f.Plan.Merge(plan.Plan{Remedies: []node.Remedy{fix}, RestartKubelet: needsStart})
 	}
 	if len(names) == 0 {
 		if later, isLost := controllersLostAtBoot(n); isLost {

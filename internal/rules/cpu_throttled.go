@@ -14,11 +14,11 @@ var _ = register(rule{
 		Meaning: "A busy container waited on its CPU limit for 25% or more of the last minute. It also used up its quota " +
 			"in 25% or more of its periods. A container that mostly sleeps is often throttled too, and does not " +
 			"count.",
-		Cure: "Raise or remove the container's CPU limit.",
+		Fix: "Raise or remove the container's CPU limit.",
 	},
-	order:   146,
-	restsOn: []node.Topic{node.Containers, node.CPUWaits},
-	check:   checkCPUThrottled,
+	order:     146,
+	dependsOn: []node.Topic{node.Containers, node.CPUWaits},
+	check:     checkCPUThrottled,
 })
 
 const throttledPercent = 25

@@ -13,10 +13,10 @@ var _ = register(rule{
 		ID: report.CRIDisabled, Area: node.DriverArea, MessageID: "78226b52166247c9bf41fe4688728f2a",
 		Severity: "critical; warning until containerd restarts",
 		Meaning:  "The kubelet's containerd does not serve CRI. Docker's containerd.io package ships it that way.",
-		Cure:     "Remove cri from disabled_plugins, and set SystemdCgroup in the same edit to avoid a driver mismatch.",
+		Fix:      "Remove cri from disabled_plugins, and set SystemdCgroup in the same edit to avoid a driver mismatch.",
 	},
 	order: 60,
-	// Its cure sets the drivers too.
+	// Its fix sets the drivers too.
 	explains: map[ID]condition{
 		report.DriverMismatch: brokenAlready, report.DriverMismatchOnRestart: always, report.HandlerDriverDiffers: brokenAlready,
 		report.DriverNeedsSystemd: brokenAlready, report.DriverNotRecommended: brokenAlready, report.DriverFallbackDeprecated: brokenAlready,

@@ -12,11 +12,11 @@ var _ = register(rule{
 		ID: report.DaemonSwapping, Area: node.SwapArea, MessageID: "64caab45f6b34aaaba07f6cacf054056",
 		Severity: "info",
 		Meaning:  "The kubelet or the runtime uses swap. It answers slowly when it needs those pages again.",
-		Cure:     "On cgroup v2, give its unit MemorySwapMax=0, and restart it.",
+		Fix:      "On cgroup v2, give its unit MemorySwapMax=0, and restart it.",
 	},
-	order:   215,
-	restsOn: []node.Topic{node.SwapActivity},
-	check:   checkDaemonSwapping,
+	order:     215,
+	dependsOn: []node.Topic{node.SwapActivity},
+	check:     checkDaemonSwapping,
 })
 
 func checkDaemonSwapping(n *node.Node) answer {

@@ -13,7 +13,7 @@ var _ = register(rule{
 		Severity: "info",
 		Meaning: "The runtime cannot tell the kubelet its cgroup driver, which a later kubelet will require. Until then " +
 			"the kubelet uses its own setting. A text report lists this only with --verbose.",
-		Cure: "Upgrade to containerd 2.0, CRI-O 1.28 or cri-dockerd 0.3.17, or later.",
+		Fix: "Upgrade to containerd 2.0, CRI-O 1.28 or cri-dockerd 0.3.17, or later.",
 	},
 	order: 200,
 	check: checkDriverFallbackDeprecated,

@@ -16,15 +16,15 @@ var _ = register(rule{
 		Meaning: "The kubelet and the runtime use different cgroup drivers, or did when some running pods were started. " +
 			"Either no container starts, or containers run outside their pod's cgroup: the pod's limits then miss " +
 			"them, and the kubelet keeps replacing them.",
-		Cure: "Give both the same driver (systemd, if the host runs it). Drain the node, restart what changed and " +
+		Fix: "Give both the same driver (systemd, if the host runs it). Drain the node, restart what changed and " +
 			"recreate the pods.",
 	},
 	order: 10,
 	explains: map[ID]condition{
 		report.DriverMismatchOnRestart: always, report.HandlerDriverDiffers: always,
 	},
-	restsOn: []node.Topic{node.Containers},
-	check:   checkDriverMismatch,
+	dependsOn: []node.Topic{node.Containers},
+	check:     checkDriverMismatch,
 })
 
 func checkDriverMismatch(n *node.Node) answer {

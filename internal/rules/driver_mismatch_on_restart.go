@@ -13,7 +13,7 @@ var _ = register(rule{
 		Severity: "warning",
 		Meaning: "A config file has changed, so a restart will leave the kubelet and the runtime with different cgroup " +
 			"drivers. They agree for now.",
-		Cure: "Undo the edit. Or change both, drain the node and restart them together.",
+		Fix: "Undo the edit. Or change both, drain the node and restart them together.",
 	},
 	order: 20,
 	check: checkDriverMismatchOnRestart,
@@ -32,7 +32,7 @@ func checkDriverMismatchOnRestart(n *node.Node) answer {
 		}
 	}
 	if differ(k.Driver, r.Driver) {
-		// Once no edit waits, the warning has come true. Until then, the mismatch's cure says what a restart does.
+		// Once no edit waits, the warning has come true. Until then, the mismatch's fix says what a restart does.
 		return reply.and(clearIf(agree(k.Driver, k.NextDriver) && agree(r.Driver, runtimeNext)))
 	}
 	breaking := breakingRestart(n, name, runtimeNext)

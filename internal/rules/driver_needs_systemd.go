@@ -11,7 +11,7 @@ var _ = register(rule{
 		Severity: "critical",
 		Meaning: "The kubelet or the runtime has the systemd cgroup driver on a host without systemd. It cannot create " +
 			"cgroups.",
-		Cure: "Give both the cgroupfs driver.",
+		Fix: "Give both the cgroupfs driver.",
 	},
 	order: 40,
 	explains: map[ID]condition{

@@ -11,7 +11,7 @@ var _ = register(rule{
 		Severity: "info",
 		Meaning: "The kubelet and the runtime both use cgroupfs on a host that runs systemd. That works, but two managers " +
 			"then share one hierarchy.",
-		Cure: "At a planned drain, move both to the systemd driver together.",
+		Fix: "At a planned drain, move both to the systemd driver together.",
 	},
 	order: 190,
 	check: checkDriverNotRecommended,

@@ -39,26 +39,26 @@ func preferredDriver(n *node.Node) node.Driver {
 // alignDrivers plans for both programs, and every runc handler, to have one driver.
 func alignDrivers(n *node.Node, target node.Driver) plan.Plan {
 	k, r := &n.Kubelet, &n.Runtime
-	cure := plan.Plan{RestartRuntime: !r.Driver.Is(target), RestartKubelet: !k.Driver.Is(target) || !k.Up()}
-	cure.RecreatePods = cure.RestartRuntime || !k.Driver.Is(target)
+	fix := plan.Plan{RestartRuntime: !r.Driver.Is(target), RestartKubelet: !k.Driver.Is(target) || !k.Up()}
+	fix.RecreatePods = fix.RestartRuntime || !k.Driver.Is(target)
 	add := func(name string, next driverSetting, remedies map[node.Driver]node.Remedy) {
 		if remedy, ok := remedies[target]; ok {
-			cure.Remedies = append(cure.Remedies, remedy)
+			fix.Remedies = append(fix.Remedies, remedy)
 		} else if !next.Is(target) {
-			cure.Remedies = append(cure.Remedies, editAt(next.Place, "give %s the %s cgroup driver", name, target))
+			fix.Remedies = append(fix.Remedies, editAt(next.Place, "give %s the %s cgroup driver", name, target))
 		}
 	}
 	next := cmp.Or(n.NextRuntime, r).Next
 	add(runtimeName(n), next.Driver, next.SetDriver)
 	for _, handler := range next.Handlers {
 		if handler.Extra() && handler.Driver.IsNot(target) {
-			cure.Remedies = append(cure.Remedies, handler.SwitchDriver)
+			fix.Remedies = append(fix.Remedies, handler.SwitchDriver)
 		}
 	}
 	if k.NextDriver.From != node.FromRuntime && !k.Next.Driver.Is(target) {
 		add("the kubelet", k.Next.Driver, k.Next.SetDriver)
 	}
-	return cure
+	return fix
 }
 
 // driverEvidence shows a driver with the best source that there is for it.

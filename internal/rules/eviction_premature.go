@@ -14,11 +14,11 @@ var _ = register(rule{
 		Severity: "warning while the kubelet evicts, else info",
 		Meaning: "The kubelet evicts pods, or soon will, although the kernel could free much page cache. The kubelet " +
 			"counts cache that was read twice (active_file) as used. Only the daemon sees evictions.",
-		Cure: "Give the pods that hold the cache a memory limit, so that the kernel reclaims it.",
+		Fix: "Give the pods that hold the cache a memory limit, so that the kernel reclaims it.",
 	},
-	order:   127,
-	restsOn: []node.Topic{node.MemoryFigures},
-	check:   checkEvictionPremature,
+	order:     127,
+	dependsOn: []node.Topic{node.MemoryFigures},
+	check:     checkEvictionPremature,
 })
 
 func checkEvictionPremature(n *node.Node) answer {

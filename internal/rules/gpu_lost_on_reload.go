@@ -12,12 +12,12 @@ var _ = register(rule{
 		Severity: "warning",
 		Meaning: "The next daemon-reload of systemd will take an NVIDIA GPU from a running container. A reload applies " +
 			"systemd's own list of allowed devices, which lacks it.",
-		Cure: "Before any reload, create the links in /dev/char, make the runtime pass the devices, and recreate the " +
+		Fix: "Before any reload, create the links in /dev/char, make the runtime pass the devices, and recreate the " +
 			"pod.",
 	},
-	order:   118,
-	restsOn: []node.Topic{node.Containers, node.OpenDevices},
-	check:   checkGPULostOnReload,
+	order:     118,
+	dependsOn: []node.Topic{node.Containers, node.OpenDevices},
+	check:     checkGPULostOnReload,
 })
 
 func checkGPULostOnReload(n *node.Node) answer {

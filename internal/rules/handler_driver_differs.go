@@ -17,11 +17,11 @@ var _ = register(rule{
 		Severity: "warning for a GPU handler or one in use, else info",
 		Meaning: "Another containerd handler, such as nvidia, has a different cgroup driver from the default one. Pods " +
 			"with that RuntimeClass have a driver mismatch. Handlers inherit no options.",
-		Cure: "Set SystemdCgroup in that handler's own options table, and restart containerd.",
+		Fix: "Set SystemdCgroup in that handler's own options table, and restart containerd.",
 	},
-	order:   30,
-	restsOn: []node.Topic{node.Containers},
-	check:   checkHandlerDriverDiffers,
+	order:     30,
+	dependsOn: []node.Topic{node.Containers},
+	check:     checkHandlerDriverDiffers,
 })
 
 // gpuHandler matches the names under which the vendors' toolkits register a handler or its binary.

@@ -10,7 +10,7 @@ import (
 // Ignore is a finding that an operator has chosen to live with.
 type Ignore struct {
 	ID ID
-	// Glob matches the subject. Its * takes in slashes too.
+	// Glob matches the subject. Its * matches slashes too.
 	Glob string
 }
 

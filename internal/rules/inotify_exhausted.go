@@ -14,11 +14,11 @@ var _ = register(rule{
 		Severity: "warning; critical with the kubelet down",
 		Meaning: "Too few inotify watches or instances are left for the kubelet to follow its cgroups. It misses new " +
 			`containers, or exits with "no space left on device" or "too many open files".`,
-		Cure: "Raise the sysctl that the finding names, or stop the process that uses the most.",
+		Fix: "Raise the sysctl that the finding names, or stop the process that uses the most.",
 	},
-	order:   96,
-	restsOn: []node.Topic{node.InotifyUse},
-	check:   checkInotifyExhausted,
+	order:     96,
+	dependsOn: []node.Topic{node.InotifyUse},
+	check:     checkInotifyExhausted,
 })
 
 // What a new pod takes of watches, and a start of the kubelet of instances, at the least.

@@ -13,7 +13,7 @@ import (
 type Judgement struct {
 	// Findings are in the order of a report. Those of a Memo leave out what it judges pod by pod.
 	Findings []Finding
-	// Explained are the findings that stand too, as mere consequences of those.
+	// Explained are the findings that are active too, but only as consequences of those.
 	Explained []Finding
 	// Gaps are all that could not be read or decided.
 	Gaps []node.Gap
@@ -22,7 +22,7 @@ type Judgement struct {
 }
 
 // Undecided reports whether the absence of a finding, or a milder severity,
-// proves nothing: what it rests on could not be read, or another explains it.
+// proves nothing: what it depends on could not be read, or another explains it.
 func (j Judgement) Undecided(key Key) bool {
 	return j.undecided[key] || j.undecided[Key{key.ID, everySubject}]
 }
@@ -67,24 +67,24 @@ func judgeNode(n *node.Node, ignores Ignores) Judgement {
 		}
 		return j
 	}
-	standing := map[Key]Finding{}
+	active := map[Key]Finding{}
 	for _, r := range ordered {
-		j.apply(r, n, standing)
+		j.apply(r, n, active)
 	}
-	j.conclude(standing, ignores)
+	j.conclude(active, ignores)
 	return j
 }
 
 // conclude sorts the raised findings into those to report and those that another explains.
-func (j *Judgement) conclude(standing map[Key]Finding, ignores Ignores) {
-	for key, f := range standing {
+func (j *Judgement) conclude(active map[Key]Finding, ignores Ignores) {
+	for key, f := range active {
 		if ignores.Match(key) {
 			f.Ignored = true
-			standing[key] = f
+			active[key] = f
 		}
 	}
-	j.explainOutages(standing)
-	j.separateConsequences(standing)
+	j.explainOutages(active)
+	j.separateConsequences(active)
 	slices.SortFunc(j.Findings, Compare)
 	slices.SortFunc(j.Explained, Compare)
 }
@@ -110,10 +110,10 @@ func (j Judgement) AlsoIgnoring(n *node.Node, ignores, more Ignores) Judgement {
 	return j
 }
 
-func (j *Judgement) apply(r *rule, n *node.Node, standing map[Key]Finding) {
+func (j *Judgement) apply(r *rule, n *node.Node, active map[Key]Finding) {
 	reply := r.check(n)
 	for _, f := range reply.findings {
-		r.add(f, standing)
+		r.add(f, active)
 	}
 	for _, gap := range reply.gaps {
 		gap.Area = r.Area
@@ -124,32 +124,32 @@ func (j *Judgement) apply(r *rule, n *node.Node, standing map[Key]Finding) {
 	for _, subject := range reply.undecided {
 		j.undecided[Key{r.ID, subject}] = true
 	}
-	if slices.ContainsFunc(j.Gaps, func(gap node.Gap) bool { return slices.Contains(r.restsOn, gap.Topic) }) {
+	if slices.ContainsFunc(j.Gaps, func(gap node.Gap) bool { return slices.Contains(r.dependsOn, gap.Topic) }) {
 		j.undecided[Key{r.ID, everySubject}] = true
 	}
 }
 
 // add completes one of a rule's findings, and joins it to any other of its key.
-func (r *rule) add(f Finding, standing map[Key]Finding) {
+func (r *rule) add(f Finding, active map[Key]Finding) {
 	f.ID = r.ID
 	f.Subject = cmp.Or(f.Subject, NodeSubject)
 	f.Area = cmp.Or(f.Area, r.Area)
-	if earlier, ok := standing[f.Key()]; ok {
+	if earlier, ok := active[f.Key()]; ok {
 		f = merged(earlier, f)
 	}
-	standing[f.Key()] = f
+	active[f.Key()] = f
 }
 
 // separateConsequences reports each cause once. A finding about one pod explains
 // only what is said of that pod, and an ignored finding explains nothing.
-func (j *Judgement) separateConsequences(standing map[Key]Finding) {
-	causes := map[string][]Finding{} // by pod, or "" for those that bear on all
-	for _, f := range standing {
+func (j *Judgement) separateConsequences(active map[Key]Finding) {
+	causes := map[string][]Finding{} // by pod, or "" for those that affect all
+	for _, f := range active {
 		if len(byID[f.ID].explains) > 0 && !f.Ignored {
 			causes[podOf(f)] = append(causes[podOf(f)], f)
 		}
 	}
-	for key, f := range standing {
+	for key, f := range active {
 		explains := func(cause Finding) bool {
 			holds, declared := byID[cause.ID].explains[f.ID]
 			return declared && !Milder(cause.Severity, f.Severity) && holds(cause, f)

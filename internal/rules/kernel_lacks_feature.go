@@ -13,12 +13,12 @@ var _ = register(rule{
 		Severity: "critical",
 		Meaning: "The kernel lacks a feature that every container needs, so none can start. That is CPU quotas, the device " +
 			"filter of cgroup v2, or memory.swap.max under kubelets 1.28.0 to 1.28.2.",
-		Cure: "Boot a kernel with that feature, or run a kubelet that does not need it.",
+		Fix: "Boot a kernel with that feature, or run a kubelet that does not need it.",
 	},
-	order:    75,
-	explains: map[ID]condition{report.SwapAccountingOff: always},
-	restsOn:  []node.Topic{node.SwapFigures, node.KernelConfig},
-	check:    checkKernelLacksFeature,
+	order:     75,
+	explains:  map[ID]condition{report.SwapAccountingOff: always},
+	dependsOn: []node.Topic{node.SwapFigures, node.KernelConfig},
+	check:     checkKernelLacksFeature,
 })
 
 func checkKernelLacksFeature(n *node.Node) answer { return lackedOption(n).and(lackedSwapLimit(n)) }
@@ -51,14 +51,14 @@ func lackedSwapLimit(n *node.Node) answer {
 		if version.Major != 1 || version.Minor != 28 || version.Patch > 2 {
 			continue
 		}
-		cause, cure := enableSwapAccounting(n)
+		cause, fix := enableSwapAccounting(n)
 		return raised(Finding{
 			Severity: critical, Unit: n.Kubelet.Unit.Name,
 			Summary:  "kubelet " + version.String() + " sets memory.swap.max, which this kernel lacks, so no container starts",
 			Evidence: []Evidence{cause},
 			Plan: plan.Plan{
 				Remedies:     []node.Remedy{advice("upgrade the kubelet to 1.28.3 or later")},
-				Alternatives: []plan.Alternative{{Purpose: "to keep this kubelet", Remedy: cure}},
+				Alternatives: []plan.Alternative{{Purpose: "to keep this kubelet", Remedy: fix}},
 			},
 		})
 	}

@@ -12,7 +12,7 @@ var _ = register(rule{
 		Severity: "critical",
 		Meaning: "The kubelet has failed or keeps exiting, and no other finding says why. This one gives systemd's result, " +
 			"such as oom-kill, or the kubelet's fatal error. It is not raised before the node has joined a cluster.",
-		Cure: "Fix the error that it shows. The cause may not involve cgroups.",
+		Fix: "Fix the error that it shows. The cause may not involve cgroups.",
 	},
 	order: 125,
 	// After a fix, systemd shows the earlier exits until the next start.

@@ -12,7 +12,7 @@ var _ = register(rule{
 		Severity: "warning; info where another finding says why, before the join, and while it starts",
 		Meaning: "The kubelet is stopped or suspended, or exits soon after each start. The finding gives its exit status " +
 			"and restart count. The daemon waits 30 seconds before it warns, in case a start follows.",
-		Cure: "Fix any other finding first, then start the kubelet.",
+		Fix: "Fix any other finding first, then start the kubelet.",
 	},
 	order:  170,
 	settle: outageSettleTime,

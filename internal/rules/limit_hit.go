@@ -20,11 +20,11 @@ var _ = register(rule{
 		Meaning: "A process was OOM-killed at a memory limit, or a pids limit refused a fork. The daemon keeps the finding " +
 			"for ten minutes after the last time. A single check cannot tell when it happened, so it reports a limit " +
 			"of the node only while 90% of it is in use.",
-		Cure: "Raise the limit where the finding says it is set, or make the workload use less.",
+		Fix: "Raise the limit where the finding says it is set, or make the workload use less.",
 	},
-	order:   144,
-	restsOn: []node.Topic{node.Containers, node.LimitCounters},
-	check:   checkLimitHit,
+	order:     144,
+	dependsOn: []node.Topic{node.Containers, node.LimitCounters},
+	check:     checkLimitHit,
 })
 
 const (

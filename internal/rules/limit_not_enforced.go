@@ -16,11 +16,11 @@ var _ = register(rule{
 		Meaning: "The kernel has a higher limit on a container, or on all pods together, than was asked for. A container " +
 			"is compared with the runtime or the kubelet's checkpoint, and all pods with the machine's memory minus " +
 			"the reservations.",
-		Cure: `Stop whatever raised it ("cgdoctor changes" names it). Then restore the limit, or recreate the pod.`,
+		Fix: `Stop whatever raised it ("cgdoctor changes" names it). Then restore the limit, or recreate the pod.`,
 	},
-	order:   142,
-	restsOn: []node.Topic{node.Containers, node.AskedLimits},
-	check:   checkLimitNotEnforced,
+	order:     142,
+	dependsOn: []node.Topic{node.Containers, node.AskedLimits},
+	check:     checkLimitNotEnforced,
 })
 
 func checkLimitNotEnforced(n *node.Node) answer {

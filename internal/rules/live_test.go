@@ -88,7 +88,7 @@ func TestWhatOnlyALiveNodeTells(t *testing.T) {
 			report.Critical, "swap-blocks-kubelet kubelet-not-running", "41 times"},
 		{"a crash loop that ended long ago", "swap-on-under-kubelet", "", restarted,
 			report.Warning, "swap-blocks-kubelet", "next restarts"},
-		{"a cure that waits for daemon-reload", "stale-flag", `stop kubelet
+		{"a fix that waits for daemon-reload", "stale-flag", `stop kubelet
 -- /etc/systemd/system/kubelet.service.d/20-driver.conf edited --
 [Service]
 ExecStart=

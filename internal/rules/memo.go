@@ -130,7 +130,7 @@ func (m *Memo) judgeSubject(name string) PodJudgement {
 	}
 
 	j := Judgement{undecided: map[Key]bool{}}
-	standing := map[Key]Finding{}
+	active := map[Key]Finding{}
 	for _, r := range ordered {
 		if r.checkPod == nil {
 			continue
@@ -138,7 +138,7 @@ func (m *Memo) judgeSubject(name string) PodJudgement {
 		for _, pod := range s.pods {
 			reply := r.checkPod(m.policy, pod)
 			if reply.finding != nil {
-				r.add(*reply.finding, standing)
+				r.add(*reply.finding, active)
 			}
 			if reply.isUndecided {
 				j.undecided[Key{r.ID, name}] = true
@@ -149,15 +149,15 @@ func (m *Memo) judgeSubject(name string) PodJudgement {
 			}
 		}
 	}
-	j.conclude(standing, m.Ignores)
+	j.conclude(active, m.Ignores)
 	return PodJudgement{name, j}
 }
 
 // Wording completes findings for display on one node. It is for one goroutine.
 type Wording struct {
 	node *node.Node
-	// cures share what takes a look at every pod.
-	cures map[*swappolicy.Policy]*limitCure
+	// fixes share what takes a look at every pod.
+	fixes map[*swappolicy.Policy]*limitFix
 }
 
 // NewWording returns the Wording for a node.
@@ -181,12 +181,12 @@ func (w *Wording) All(findings []Finding) []Finding {
 	return worded
 }
 
-func (w *Wording) cure(policy *swappolicy.Policy) *limitCure {
-	if w.cures == nil {
-		w.cures = map[*swappolicy.Policy]*limitCure{}
+func (w *Wording) fix(policy *swappolicy.Policy) *limitFix {
+	if w.fixes == nil {
+		w.fixes = map[*swappolicy.Policy]*limitFix{}
 	}
-	if w.cures[policy] == nil {
-		w.cures[policy] = newLimitCure(w.node, *policy)
+	if w.fixes[policy] == nil {
+		w.fixes[policy] = newLimitFix(w.node, *policy)
 	}
-	return w.cures[policy]
+	return w.fixes[policy]
 }

@@ -16,11 +16,11 @@ var _ = register(rule{
 		Meaning: "The whole node is out of memory: processes were OOM-killed, all tasks are stalled, or almost nothing is " +
 			"available. The finding says why the kubelet did not evict pods first. The daemon keeps it for ten " +
 			"minutes after a kill.",
-		Cure: "Limit what grew, and reserve the memory that the node's services and the kernel use.",
+		Fix: "Limit what grew, and reserve the memory that the node's services and the kernel use.",
 	},
-	order:   126,
-	restsOn: []node.Topic{node.MemoryFigures},
-	check:   checkMemoryExhausted,
+	order:     126,
+	dependsOn: []node.Topic{node.MemoryFigures},
+	check:     checkMemoryExhausted,
 })
 
 const (

@@ -16,11 +16,11 @@ var _ = register(rule{
 		Meaning: "A container or service at its memory.max or memory.high was fully stalled for 10% or more of the last " +
 			"minute. That is PSI full avg60; if much of its memory is page cache, the threshold is 50%. Without PSI, " +
 			"as on cgroup v1, the sign is 50 major page faults a second with almost no cache left.",
-		Cure: "Raise the limit, or make the workload use less.",
+		Fix: "Raise the limit, or make the workload use less.",
 	},
-	order:   133,
-	restsOn: []node.Topic{node.Containers, node.MemoryStalls},
-	check:   checkMemoryStalled,
+	order:     133,
+	dependsOn: []node.Topic{node.Containers, node.MemoryStalls},
+	check:     checkMemoryStalled,
 })
 
 const (

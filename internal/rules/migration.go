@@ -52,20 +52,20 @@ func toSystemd(n *node.Node) (Finding, error) {
 	if !n.System.Systemd {
 		return Finding{}, errors.New("this host does not run systemd")
 	}
-	cure := alignDrivers(n, node.Systemd)
+	fix := alignDrivers(n, node.Systemd)
 	// A kubelet that asks its runtime ignores its own setting, which would then mislead whoever reads it.
 	if own := k.Next.Driver; k.NextDriver.From == node.FromRuntime && own.Is(node.Cgroupfs) && own.From != node.FromDefault {
-		cure.Merge(plan.Plan{Remedies: []node.Remedy{k.Next.SetDriver[node.Systemd]}})
+		fix.Merge(plan.Plan{Remedies: []node.Remedy{k.Next.SetDriver[node.Systemd]}})
 	}
-	if len(cure.Remedies) == 0 && k.Driver.Is(node.Systemd) && r.Driver.Is(node.Systemd) {
+	if len(fix.Remedies) == 0 && k.Driver.Is(node.Systemd) && r.Driver.Is(node.Systemd) {
 		return Finding{}, nil
 	}
 	for _, root := range n.Tree.Roots {
 		if root.Driver == node.Cgroupfs {
-			cure.OldPodRoots = append(cure.OldPodRoots, root.Cgroup)
+			fix.OldPodRoots = append(fix.OldPodRoots, root.Cgroup)
 		}
 	}
-	return Finding{Summary: "move the kubelet and " + runtimeName(n) + " to the systemd cgroup driver", Plan: cure}, nil
+	return Finding{Summary: "move the kubelet and " + runtimeName(n) + " to the systemd cgroup driver", Plan: fix}, nil
 }
 
 func toNoSwap(n *node.Node) (Finding, error) {
@@ -105,18 +105,18 @@ func toLimitedSwap(n *node.Node) (Finding, error) {
 		return Finding{}, errors.New("this kernel can neither measure nor limit a pod's swap")
 	}
 	// A container gets its swap limit as it is made.
-	cure := plan.Plan{RestartKubelet: true, RecreatePods: true}
+	fix := plan.Plan{RestartKubelet: true, RecreatePods: true}
 	for _, expected := range k.Next.Expected {
 		if expected.Differs && !expected.Proposed {
-			cure.Remedies = append(cure.Remedies, expected.Remedy)
+			fix.Remedies = append(fix.Remedies, expected.Remedy)
 		}
 	}
 	if !swap.On() {
-		cure.Notes = []string{"no pod can swap until the node has swap: add a device or file, turn it on, " +
+		fix.Notes = []string{"no pod can swap until the node has swap: add a device or file, turn it on, " +
 			"and list it in /etc/fstab. Then restart the kubelet and recreate the pods that should use it"}
 	}
-	if len(cure.Remedies) == 0 && node.Loaded(k.Program, k.Current.SwapPolicy).Is(node.LimitedSwap) {
+	if len(fix.Remedies) == 0 && node.Loaded(k.Program, k.Current.SwapPolicy).Is(node.LimitedSwap) {
 		return Finding{}, nil
 	}
-	return Finding{Summary: "let Burstable pods swap, under LimitedSwap", Plan: cure}, nil
+	return Finding{Summary: "let Burstable pods swap, under LimitedSwap", Plan: fix}, nil
 }

@@ -17,7 +17,7 @@ var _ = register(rule{
 		Meaning: "A mount can stop the kubelet at its next start. Either the kubelet cannot parse its line in the mount " +
 			"table, or it is a container's cgroup mount that has leaked to where the kubelet or its cAdvisor mistakes " +
 			"it for the node's own.",
-		Cure: "Unmount it. For a leak, first stop the pod that mounts /sys with Bidirectional propagation.",
+		Fix: "Unmount it. For a leak, first stop the pod that mounts /sys with Bidirectional propagation.",
 	},
 	order: 100,
 	check: checkMountTableBroken,

@@ -15,11 +15,11 @@ var _ = register(rule{
 		Severity: "warning from 100 dead pods or 10,000 empty cgroups, else info",
 		Meaning: "Cgroups remain from dead pods, an earlier driver or ended units. They are not counted as pods. The " +
 			"kubelet watches and measures each, which costs CPU time and inotify watches.",
-		Cure: `Run the command from "cgdoctor fix". It keeps any cgroup that has a process.`,
+		Fix: `Run the command from "cgdoctor fix". It keeps any cgroup that has a process.`,
 	},
-	order:   116,
-	restsOn: []node.Topic{node.Containers, node.DyingCount},
-	check:   checkOrphanCgroups,
+	order:     116,
+	dependsOn: []node.Topic{node.Containers, node.DyingCount},
+	check:     checkOrphanCgroups,
 })
 
 func checkOrphanCgroups(n *node.Node) answer {

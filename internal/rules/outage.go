@@ -19,40 +19,40 @@ const (
 )
 
 // explainOutages reports a program that is down by its cause, where another finding is that cause.
-func (j *Judgement) explainOutages(standing map[Key]Finding) {
+func (j *Judgement) explainOutages(active map[Key]Finding) {
 	explain := func(id ID) {
 		key := Key{id, NodeSubject}
-		if f, isActive := standing[key]; isActive {
+		if f, isActive := active[key]; isActive {
 			j.Explained = append(j.Explained, f)
 			j.undecided[key] = true
-			delete(standing, key)
+			delete(active, key)
 		}
 	}
-	if _, found := worstCause(standing, func(f Finding) bool { return f.StopsRuntime }); found {
+	if _, found := worstCause(active, func(f Finding) bool { return f.StopsRuntime }); found {
 		explain(report.RuntimeNotRunning)
 	}
 	key := Key{report.KubeletNotRunning, NodeSubject}
-	down, isDown := standing[key]
+	down, isDown := active[key]
 	if !isDown {
 		return
 	}
-	if cause, found := worstCause(standing, func(f Finding) bool { return f.StopsKubelet }); found {
+	if cause, found := worstCause(active, func(f Finding) bool { return f.StopsKubelet }); found {
 		explain(report.KubeletCrashLoop)
 		down.Severity = info
 		down.Summary = "the kubelet is not running, because of " + string(cause.ID)
-	} else if loop, loops := standing[Key{report.KubeletCrashLoop, NodeSubject}]; loops && !loop.Ignored {
+	} else if loop, loops := active[Key{report.KubeletCrashLoop, NodeSubject}]; loops && !loop.Ignored {
 		down.Severity = info
 		down.Evidence = slices.DeleteFunc(down.Evidence, func(e Evidence) bool { return e.Label != "unit" })
 	}
-	if down.Severity != standing[key].Severity {
+	if down.Severity != active[key].Severity {
 		j.undecided[key] = true // a warning that the daemon has raised stays until the kubelet runs
 	}
-	standing[key] = down
+	active[key] = down
 }
 
 // worstCause returns the first critical finding, in a report's order, that is not ignored and matches.
-func worstCause(standing map[Key]Finding, matches func(Finding) bool) (cause Finding, found bool) {
-	for _, f := range standing {
+func worstCause(active map[Key]Finding, matches func(Finding) bool) (cause Finding, found bool) {
+	for _, f := range active {
 		if f.Severity != critical || f.Ignored || !matches(f) {
 			continue
 		}

@@ -16,11 +16,11 @@ var _ = register(rule{
 		Severity: "warning",
 		Meaning: "The node uses 90% or more of its PIDs. The limit is kernel.pid_max, kernel.threads-max, or the pids.max " +
 			"of the container around the node. At the limit nothing can start, not even a shell.",
-		Cure: "Stop what leaks them, and set the kubelet's podPidsLimit.",
+		Fix: "Stop what leaks them, and set the kubelet's podPidsLimit.",
 	},
-	order:   128,
-	restsOn: []node.Topic{node.PidCounts},
-	check:   checkPidsExhausted,
+	order:     128,
+	dependsOn: []node.Topic{node.PidCounts},
+	check:     checkPidsExhausted,
 })
 
 // pidsRaisePercent raises the finding, and pidsKeepPercent keeps it.

@@ -13,13 +13,13 @@ var _ = register(rule{
 		Severity: "warning; info on v1 and hybrid",
 		Meaning: "Swap is on, and a container's swap limit is higher than the kubelet's policy allows. On cgroup v1 no " +
 			"limit can forbid swap.",
-		Cure: "Recreate the pod; under Docker, give it a memory limit. If that does not help, update the runtime or " +
+		Fix: "Recreate the pod; under Docker, give it a memory limit. If that does not help, update the runtime or " +
 			"turn swap off.",
 	},
-	order:    140,
-	restsOn:  []node.Topic{node.Containers, node.SwapLimits},
-	check:    checkPodCanSwap,
-	checkPod: checkSwapLimits,
+	order:     140,
+	dependsOn: []node.Topic{node.Containers, node.SwapLimits},
+	check:     checkPodCanSwap,
+	checkPod:  checkSwapLimits,
 })
 
 func checkPodCanSwap(n *node.Node) answer {
@@ -75,7 +75,7 @@ func checkSwapLimits(policy *swappolicy.Policy, pod *node.Pod) podAnswer {
 			f.Evidence = append(f.Evidence, limitEvidence(c, allowance))
 		}
 		f.Evidence = append(f.Evidence, policyEvidence(*policy))
-		w.cure(policy).apply(f, pod, offenders)
+		w.fix(policy).apply(f, pod, offenders)
 	}
 	return podAnswer{finding: f}
 }

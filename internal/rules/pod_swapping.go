@@ -17,13 +17,13 @@ var _ = register(rule{
 		Meaning: "A pod uses swap, in a container or a memory-backed volume. The daemon raises it on the kernel's event, " +
 			"even before the amount is known. The few pages of a pause process or of conmon do not count. A workload " +
 			"that runs in its sandbox's cgroup, as under gVisor and Kata, is info: the kubelet limits no sandbox.",
-		Cure: "On cgroup v2, recreate the pod, and find what raised its swap limit. On v1, turn swap off or move to v2.",
+		Fix: "On cgroup v2, recreate the pod, and find what raised its swap limit. On v1, turn swap off or move to v2.",
 	},
-	order:    130,
-	explains: map[ID]condition{report.PodCanSwap: always},
-	restsOn:  []node.Topic{node.Containers, node.SwapLimits},
-	check:    func(n *node.Node) answer { return clearIf(podsKnown(n, swappolicy.Of(n))) },
-	checkPod: checkPodSwapping,
+	order:     130,
+	explains:  map[ID]condition{report.PodCanSwap: always},
+	dependsOn: []node.Topic{node.Containers, node.SwapLimits},
+	check:     func(n *node.Node) answer { return clearIf(podsKnown(n, swappolicy.Of(n))) },
+	checkPod:  checkPodSwapping,
 })
 
 func checkPodSwapping(policy *swappolicy.Policy, pod *node.Pod) (reply podAnswer) {
@@ -83,7 +83,7 @@ func swappingPod(policy *swappolicy.Policy, pod *node.Pod) (*Finding, swappolicy
 		f.Unit = unitOf(w.node, f.Cgroup)
 		f.Evidence = swapEvidence(policy, pod)
 		if worst == swappolicy.Against {
-			w.cure(policy).apply(f, pod, offenders)
+			w.fix(policy).apply(f, pod, offenders)
 		}
 	}
 	return f, worst

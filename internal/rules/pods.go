@@ -69,9 +69,9 @@ func unjudged(policy *swappolicy.Policy) podGap {
 }
 
 func leaveV1Swap(n *node.Node) plan.Plan {
-	cure := turnSwapOff(n)
-	cure.Alternatives = append(cure.Alternatives, plan.Alternative{
+	fix := turnSwapOff(n)
+	fix.Alternatives = append(fix.Alternatives, plan.Alternative{
 		Purpose: "to keep swap", Remedy: advice("move the node to cgroup v2, where the kubelet can keep pods out of it"),
 	})
-	return cure
+	return fix
 }

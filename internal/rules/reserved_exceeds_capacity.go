@@ -13,11 +13,11 @@ var _ = register(rule{
 		Meaning: "The kubelet refuses to start, because it reserves more CPU or memory than the machine has. It adds up " +
 			"kubeReserved, systemReserved and the hard eviction threshold. It also refuses a CPU in " +
 			"reservedSystemCPUs that is not online.",
-		Cure: "Reserve less. The patch cuts the largest part to a tenth of the machine.",
+		Fix: "Reserve less. The patch cuts the largest part to a tenth of the machine.",
 	},
-	order:   94,
-	restsOn: []node.Topic{node.Capacity},
-	check:   checkReservedExceedsCapacity,
+	order:     94,
+	dependsOn: []node.Topic{node.Capacity},
+	check:     checkReservedExceedsCapacity,
 })
 
 func checkReservedExceedsCapacity(n *node.Node) answer {

@@ -12,11 +12,11 @@ var _ = register(rule{
 		Severity: "warning",
 		Meaning: "A restart or upgrade of containerd will kill every container. The shims run in its service, and that " +
 			"service's KillMode kills them all when it stops.",
-		Cure: "Set KillMode=process in a drop-in, and reload systemd. No restart is needed.",
+		Fix: "Set KillMode=process in a drop-in, and reload systemd. No restart is needed.",
 	},
-	order:   112,
-	restsOn: []node.Topic{node.RuntimeCgroup},
-	check:   checkRestartKillsContainers,
+	order:     112,
+	dependsOn: []node.Topic{node.RuntimeCgroup},
+	check:     checkRestartKillsContainers,
 })
 
 func checkRestartKillsContainers(n *node.Node) answer {

@@ -15,7 +15,7 @@ var _ = register(rule{
 		Severity: "info",
 		Meaning: "The daemon saw a setting change that the running kubelet or runtime has not loaded. It takes effect at " +
 			"that program's next start, planned or not.",
-		Cure: `If the change is intended, fix any warning and restart the program. If not, "cgdoctor changes" says who ` +
+		Fix: `If the change is intended, fix any warning and restart the program. If not, "cgdoctor changes" says who ` +
 			"made it.",
 	},
 	order: 175,

@@ -27,7 +27,7 @@ type Kind struct {
 	Severity  string
 	// Meaning starts with a sentence that is complete alone: the docs have only that.
 	Meaning string
-	Cure    string
+	Fix     string
 }
 
 // rule is a kind of finding, with the way to tell whether a node has it.
@@ -40,9 +40,9 @@ type rule struct {
 	explains map[ID]condition
 	// settle is how long a warning or critical finding must last before the daemon raises it.
 	settle time.Duration
-	// restsOn keeps the rule from answering "clear" while one of these has a gap.
-	restsOn []node.Topic
-	check   func(*node.Node) answer
+	// dependsOn keeps the rule from answering "clear" while one of these has a gap.
+	dependsOn []node.Topic
+	check     func(*node.Node) answer
 	// checkPod, if set, also judges each notable pod while swap is on. It is called again only when that pod or the policy changes.
 	checkPod func(*swappolicy.Policy, *node.Pod) podAnswer
 }

@@ -12,11 +12,11 @@ var _ = register(rule{
 		Severity: "warning",
 		Meaning: "The runtime's unit lacks Delegate=, so each reload of systemd moves containers out of their pod's " +
 			"limits. It happens on cgroup v1, where systemd counts a container's process as the unit's own.",
-		Cure: "Set Delegate=yes in a drop-in, reload systemd, restart the runtime and recreate its pods.",
+		Fix: "Set Delegate=yes in a drop-in, reload systemd, restart the runtime and recreate its pods.",
 	},
-	order:   114,
-	restsOn: []node.Topic{node.RuntimeCgroup},
-	check:   checkRuntimeNotDelegated,
+	order:     114,
+	dependsOn: []node.Topic{node.RuntimeCgroup},
+	check:     checkRuntimeNotDelegated,
 })
 
 func checkRuntimeNotDelegated(n *node.Node) answer {

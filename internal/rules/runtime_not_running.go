@@ -13,7 +13,7 @@ var _ = register(rule{
 		Meaning: "The runtime or cri-dockerd is stopped, keeps exiting or does not answer, so the node is NotReady. The " +
 			"finding gives systemd's result and the runtime's last error. A restart raises nothing, and the daemon " +
 			"waits 30 seconds in case a start follows a stop.",
-		Cure: "Fix the error that it shows, if any, then restart the runtime.",
+		Fix: "Fix the error that it shows, if any, then restart the runtime.",
 	},
 	order:  123,
 	settle: outageSettleTime,

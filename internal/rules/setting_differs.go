@@ -16,7 +16,7 @@ var _ = register(rule{
 		Severity: "warning",
 		Meaning: "A kubelet setting, now or at the next start, differs from the file given to --expect. The subject is its " +
 			"key.",
-		Cure: "Change the line that sets it, or whatever writes that line, and restart the kubelet.",
+		Fix: "Change the line that sets it, or whatever writes that line, and restart the kubelet.",
 	},
 	order: 165,
 	check: checkSettingDiffers,

@@ -14,7 +14,7 @@ var _ = register(rule{
 		ID: report.SettingIgnored, Area: node.DriverArea, MessageID: "ba9c4ed2eda444dda6a2f346f6e86232",
 		Severity: "info",
 		Meaning:  "A setting in a file or flag has no effect: it is overridden, misspelled or misplaced.",
-		Cure:     `Make the change in the place that takes effect. "cgdoctor explain SETTING" lists every place.`,
+		Fix:      `Make the change in the place that takes effect. "cgdoctor explain SETTING" lists every place.`,
 	},
 	order: 180,
 	check: checkSettingIgnored,

@@ -23,14 +23,14 @@ func turnSwapOff(n *node.Node) plan.Plan {
 		return plan.Plan{Notes: []string{"swap belongs to the outer host: turn it off there"}}
 	}
 	swap := n.System.Swap
-	cure := plan.Plan{SwapOff: swap.On(), StaleSwapUnits: swap.On() && len(swap.AtBoot) > 0}
+	fix := plan.Plan{SwapOff: swap.On(), StaleSwapUnits: swap.On() && len(swap.AtBoot) > 0}
 	for _, source := range swap.AtBoot {
-		cure.Remedies = append(cure.Remedies, source.Remedy)
+		fix.Remedies = append(fix.Remedies, source.Remedy)
 	}
 	if n.System.WSL {
-		cure.Remedies = append(cure.Remedies, advice("WSL adds swap at each of its starts: set swap=0 %s", inWSLConfig))
+		fix.Remedies = append(fix.Remedies, advice("WSL adds swap at each of its starts: set swap=0 %s", inWSLConfig))
 	}
-	return cure
+	return fix
 }
 
 // orSwapOff is the alternative of turning swap off. It points to the plan for that, which first makes room for the pages.
@@ -61,7 +61,7 @@ func staysOn(k *node.Kubelet, devices []string) node.Setting[bool] {
 
 const whetherUnitTurnsSwapOff = "whether the kubelet's unit turns swap off"
 
-// swapRefused returns the evidence and the cure of a kubelet that refuses the swap that is on, or will be.
+// swapRefused returns the evidence and the fix of a kubelet that refuses the swap that is on, or will be.
 func swapRefused(n *node.Node) Finding {
 	k := &n.Kubelet
 	f := Finding{Unit: k.Unit.Name, Plan: turnSwapOff(n)}

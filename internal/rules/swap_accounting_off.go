@@ -11,12 +11,12 @@ var _ = register(rule{
 		ID: report.SwapAccountingOff, Area: node.SwapArea, MessageID: "a1e57ed1fd574adfab91a14902e35b60",
 		Severity: "warning",
 		Meaning:  "Swap is on, and the kernel can neither measure nor limit a pod's use of it.",
-		Cure:     "Boot with swapaccount=1, or turn swap off.",
+		Fix:      "Boot with swapaccount=1, or turn swap off.",
 	},
-	order:    160,
-	explains: map[ID]condition{report.PodCanSwap: aboutTheNode},
-	restsOn:  []node.Topic{node.SwapFigures},
-	check:    checkSwapAccountingOff,
+	order:     160,
+	explains:  map[ID]condition{report.PodCanSwap: aboutTheNode},
+	dependsOn: []node.Topic{node.SwapFigures},
+	check:     checkSwapAccountingOff,
 })
 
 func checkSwapAccountingOff(n *node.Node) answer {
@@ -24,10 +24,10 @@ func checkSwapAccountingOff(n *node.Node) answer {
 	if !swap.On() || !swap.Unaccounted {
 		return clearIf(swap.Known && n.System.Mode != "")
 	}
-	cause, cure := enableSwapAccounting(n)
+	cause, fix := enableSwapAccounting(n)
 	f := Finding{
 		Severity: warning, Summary: "swap is on, and the kernel can neither measure nor limit a pod's use of it",
-		Evidence: append(deviceEvidence(n), cause), Plan: plan.Plan{Remedies: []node.Remedy{cure}},
+		Evidence: append(deviceEvidence(n), cause), Plan: plan.Plan{Remedies: []node.Remedy{fix}},
 	}
 	f.Plan.Alternatives = orSwapOff(n)
 	return raised(f)

@@ -11,7 +11,7 @@ var _ = register(rule{
 		Severity: "critical; warning while the kubelet still runs",
 		Meaning: "Swap is on and failSwapOn is true, so the kubelet refuses to start. It checks that only as it starts, so " +
 			"a running one fails at its next restart.",
-		Cure: `Set "failSwapOn: false", or turn swap off, at boot too.`,
+		Fix: `Set "failSwapOn: false", or turn swap off, at boot too.`,
 	},
 	order:    120,
 	explains: map[ID]condition{report.SwapAccountingOff: always, report.PodCanSwap: aboutTheNode},

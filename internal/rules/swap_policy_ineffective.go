@@ -16,11 +16,11 @@ var _ = register(rule{
 		Severity: "info",
 		Meaning: "LimitedSwap or the NodeSwap gate is set, but no pod can swap. The finding names the rule that stops " +
 			"each.",
-		Cure: "Set LimitedSwap, turn swap on, and give pods a memory request below their limit.",
+		Fix: "Set LimitedSwap, turn swap on, and give pods a memory request below their limit.",
 	},
-	order:   220,
-	restsOn: []node.Topic{node.Containers, node.SwapLimits},
-	check:   checkSwapPolicyIneffective,
+	order:     220,
+	dependsOn: []node.Topic{node.Containers, node.SwapLimits},
+	check:     checkSwapPolicyIneffective,
 })
 
 // It goes by the files even where they are newer than the kubelet: whatever that

@@ -11,11 +11,11 @@ var _ = register(rule{
 		Severity: "warning",
 		Meaning: "The next boot will turn swap on, and the kubelet will then refuse to start. The source is fstab, a unit, " +
 			"a script, cron, zram, a swap partition or a cloud's agent, and failSwapOn is true.",
-		Cure: `Remove the source that the finding names, or set "failSwapOn: false".`,
+		Fix: `Remove the source that the finding names, or set "failSwapOn: false".`,
 	},
-	order:   150,
-	restsOn: []node.Topic{node.SwapAtBoot},
-	check:   checkSwapReturnsAtBoot,
+	order:     150,
+	dependsOn: []node.Topic{node.SwapAtBoot},
+	check:     checkSwapReturnsAtBoot,
 })
 
 func checkSwapReturnsAtBoot(n *node.Node) answer {

@@ -12,11 +12,11 @@ var _ = register(rule{
 		Severity: "warning",
 		Meaning: "A pod, the kubelet or the runtime was fully stalled on swap for 10% or more of the last minute. That is " +
 			"PSI full avg60, while it reads pages back from swap. It needs cgroup v2 and PSI.",
-		Cure: "Give it more memory, or move pods off the node.",
+		Fix: "Give it more memory, or move pods off the node.",
 	},
-	order:   132,
-	restsOn: []node.Topic{node.SwapActivity},
-	check:   checkSwapThrashing,
+	order:     132,
+	dependsOn: []node.Topic{node.SwapActivity},
+	check:     checkSwapThrashing,
 })
 
 // stalledPercent raises the finding, and half of it keeps it.

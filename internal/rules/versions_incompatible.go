@@ -18,7 +18,7 @@ var _ = register(rule{
 		Meaning: "These versions of the kubelet and the runtime cannot work together, or on this cgroup mode. They share " +
 			"no version of CRI, one of them predates cgroup v2, or the kubelet is 1.38 and the runtime cannot tell it " +
 			"the driver.",
-		Cure: "Upgrade the program that the finding names.",
+		Fix: "Upgrade the program that the finding names.",
 	},
 	order: 45,
 	check: checkVersionsIncompatible,

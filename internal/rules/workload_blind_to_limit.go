@@ -18,11 +18,11 @@ var _ = register(rule{
 		Severity: "warning",
 		Meaning: "Java, Node.js or .NET cannot see its container's memory limit, or will not on cgroup v2. It sizes its " +
 			"heap for the whole machine, and is killed as the heap grows.",
-		Cure: "Set the heap size in the pod's spec, or rebuild the image on a newer release.",
+		Fix: "Set the heap size in the pod's spec, or rebuild the image on a newer release.",
 	},
-	order:   165,
-	restsOn: []node.Topic{node.Containers},
-	check:   checkWorkloadBlindToLimit,
+	order:     165,
+	dependsOn: []node.Topic{node.Containers},
+	check:     checkWorkloadBlindToLimit,
 })
 
 func checkWorkloadBlindToLimit(n *node.Node) answer {
@@ -78,7 +78,7 @@ func blindWorkload(n *node.Node, w node.Workload, cause blindness) answer {
 			evidence("cause", "%s", cause.why),
 		}
 		f.Plan = plan.Plan{
-			Remedies: []node.Remedy{advice("in container %s of %s, %s", name, f.Pod, cause.cure)},
+			Remedies: []node.Remedy{advice("in container %s of %s, %s", name, f.Pod, cause.fix)},
 			Alternatives: []plan.Alternative{{
 				Purpose: "to keep the image", Safer: true,
 				Remedy: advice("%s in container %s of %s", heapSetting(w), name, f.Pod),
@@ -126,7 +126,7 @@ func releaseName(w node.Workload) string {
 }
 
 // blindness is why a runtime cannot see its limit. It is zero for one that can.
-type blindness struct{ why, cure string }
+type blindness struct{ why, fix string }
 
 func blindnessOf(n *node.Node, w node.Workload, mode cgroupfs.Mode) blindness {
 	onV2 := mode == cgroupfs.V2
@@ -147,18 +147,18 @@ func blindnessOf(n *node.Node, w node.Workload, mode cgroupfs.Mode) blindness {
 }
 
 func nodeBlindness(w node.Workload, onV2 bool) blindness {
-	const cure = "move to Node.js 20.3 or later"
+	const fix = "move to Node.js 20.3 or later"
 	// These two releases had libuv 1.46, which the next took back.
 	hadNewLibuv := w.Version == node.Version{Major: 18, Minor: 18} || w.Version == node.Version{Major: 18, Minor: 18, Patch: 1}
 	switch {
 	case !w.Version.AtLeast(12, 7):
-		return blindness{"Node.js reads a memory limit only from 12.7", cure}
+		return blindness{"Node.js reads a memory limit only from 12.7", fix}
 	case !onV2, w.Libuv.AtLeast(1, 45):
 	case w.Libuv.Known():
 		why := fmt.Sprintf("its libuv is %s, and reads cgroup v2 only from 1.45", w.Libuv)
 		return blindness{why, "move to a base image with libuv 1.45 or later"}
 	case !w.Version.AtLeast(20, 3) && !hadNewLibuv:
-		return blindness{"Node.js reads cgroup v2 only from 20.3", cure}
+		return blindness{"Node.js reads cgroup v2 only from 20.3", fix}
 	}
 	return blindness{}
 }
@@ -186,9 +186,9 @@ var (
 
 // javaBlindness takes the controllers that /proc/cgroups lacks, and those that it has on v1 although the node is on v2.
 func javaBlindness(w node.Workload, onV2 bool, unlisted, strays []string) blindness {
-	cure, needed := "move to Java 8u372, 11.0.16, 17.0.4 or later", javaNeedsNoRows
+	fix, needed := "move to Java 8u372, 11.0.16, 17.0.4 or later", javaNeedsNoRows
 	if len(unlisted)+len(strays) > 0 {
-		cure = "move to Java 8u512, 11.0.32, 17.0.20, 21.0.10, 25 or later"
+		fix = "move to Java 8u512, 11.0.32, 17.0.20, 21.0.10, 25 or later"
 	}
 	if slices.Equal(unlisted, []string{"cpuset"}) {
 		needed = javaNeedsNoCpusetRow
@@ -198,18 +198,18 @@ func javaBlindness(w node.Workload, onV2 bool, unlisted, strays []string) blindn
 	case w.IgnoresContainer:
 		return blindness{"it was started with -XX:-UseContainerSupport", "remove -XX:-UseContainerSupport"}
 	case w.OpenJ9 && onV2 && !openJ9ReadsV2.in(w.Version):
-		return blindness{"OpenJ9 reads cgroup v2 only from 8u345, 11.0.16 and 17.0.4", cure}
+		return blindness{"OpenJ9 reads cgroup v2 only from 8u345, 11.0.16 and 17.0.4", fix}
 	case w.OpenJ9:
 	case !javaReadsV1.in(w.Version):
-		return blindness{"Java reads a memory limit by default only from 8u191 and 10", cure}
+		return blindness{"Java reads a memory limit by default only from 8u191 and 10", fix}
 	case onV2 && !javaReadsV2.in(w.Version):
-		return blindness{"Java reads cgroup v2 only from 8u372, 11.0.16 and 15", cure}
+		return blindness{"Java reads cgroup v2 only from 8u372, 11.0.16 and 15", fix}
 	case onV2 && len(unlisted) > 0 && !needed.in(w.Version):
 		why := "/proc/cgroups does not list " + strings.Join(unlisted, " or ") + ", so this Java assumes that the kernel has no cgroups"
-		return blindness{why, cure}
+		return blindness{why, fix}
 	case len(strays) > 0 && !javaNeedsNoRows.in(w.Version):
 		why := "something has mounted " + strings.Join(strays, " and ") + " as a v1 hierarchy, so this Java assumes that the node is on cgroup v1"
-		return blindness{why, cure}
+		return blindness{why, fix}
 	}
 	return blindness{}
 }

@@ -98,10 +98,11 @@ func TestColourOnlyWhenAsked(t *testing.T) {
 
 func TestWrappingKeepsPhrasesAndSplitsLongLists(t *testing.T) {
 	for text, want := range map[string]string{
-		`first you should run "cgdoctor fix" again`: `first you should run|"cgdoctor fix" again`,
-		"a process was killed at 128 MiB":           "a process was killed at|128 MiB",
-		"set the option Cgroup = true":              "set the option|Cgroup = true",
-		"TLS_AES_128_GCM_SHA256,TLS_AES_256_GCM":    "TLS_AES_128_GCM_SHA256,|TLS_AES_256_GCM",
+		`first you should run "cgdoctor fix" again`:           `first you should run|"cgdoctor fix" again`,
+		"a process was killed at 128 MiB":                     "a process was killed at|128 MiB",
+		"add Exec=/bin/sh -c 'mkdir /cpu,cpuacct/a /b' to it": "add|Exec=/bin/sh -c 'mkdir /cpu,cpuacct/a /b'|to it",
+		"set the option Cgroup = true":                        "set the option|Cgroup = true",
+		"TLS_AES_128_GCM_SHA256,TLS_AES_256_GCM":              "TLS_AES_128_GCM_SHA256,|TLS_AES_256_GCM",
 	} {
 		if got := strings.Join(wrap(text, 27), "|"); got != want {
 			t.Errorf("got %s, want %s", got, want)
@@ -148,6 +149,22 @@ func TestOnlyAVerboseReportHasWhatNeedsNoAction(t *testing.T) {
 	for text, isAlwaysShown := range map[string]bool{"driver-fallback-deprecated": false, "dbus": false, "no socket": true, "3 dropped": true} {
 		if strings.Contains(Report(r, Style{}), text) != isAlwaysShown || !strings.Contains(Report(r, Style{Verbose: true}), text) {
 			t.Errorf("%q should be shown always: %t; got\n%s", text, isAlwaysShown, Report(r, Style{}))
+		}
+	}
+}
+
+func TestHistoryFitsTheScreen(t *testing.T) {
+	long := strings.Repeat("a few more words ", 12)
+	details := []string{"limit: " + long, "a rather long label: " + long}
+	for _, text := range []string{
+		Timeline(report.Timeline{Notes: []string{long}, Entries: []report.Moment{{Summary: long, Details: details}}}, Style{}),
+		Kill(report.Kill{Summary: long, Evidence: details, Fix: []string{long}}, Style{}),
+		Change(report.Change{Path: "/etc/fstab", Note: long}, Style{}),
+	} {
+		for line := range strings.Lines(text) {
+			if width(line)-1 > defaultWidth {
+				t.Errorf("this line is too wide: %s", line)
+			}
 		}
 	}
 }

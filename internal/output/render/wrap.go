@@ -6,10 +6,10 @@ import (
 	"sync"
 )
 
-// phrase matches what must stay on one line: a word, or words that are joined by
-// short quotes (a setting or a command), by " = ", or as an amount with its unit.
+// phrase matches what must stay on one line: a script for "sh -c", a word, or words that
+// are joined by short quotes (a setting or a command), by " = ", or as an amount with its unit.
 var phrase = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:"[^"]{0,50}"|\d [KMGT]iB| = |\S)+`)
+	return regexp.MustCompile(`\S*sh -c '[^']*'\S*|(?:"[^"]{0,50}"|\d [KMGT]iB| = |\S)+`)
 })
 
 // wrap breaks text into lines of at most room characters. It never breaks a
@@ -39,7 +39,7 @@ func pieces(text string, room int) []span {
 	var spans []span
 	for _, match := range phrase().FindAllStringIndex(text, -1) {
 		start, whole := match[0], text[match[0]:match[1]]
-		if width(whole) <= room || strings.HasPrefix(whole, "/") {
+		if width(whole) <= room || strings.HasPrefix(whole, "/") || strings.Contains(whole, "sh -c ") {
 			spans = append(spans, span{start, match[1]})
 			continue
 		}

@@ -56,7 +56,7 @@ func Finding(n *node.Node, f rules.Finding) report.Finding {
 	}
 	if len(spelled.Fix) == 0 {
 		kind, _ := rules.Lookup(f.ID)
-		spelled.Fix = []string{kind.Cure}
+		spelled.Fix = []string{kind.Fix}
 	}
 	return spelled
 }
@@ -91,7 +91,7 @@ func fixStep(step plan.Step) report.FixStep {
 func FindingKind(kind rules.Kind) report.FindingKind {
 	return report.FindingKind{
 		ID: kind.ID, Area: string(kind.Area), MessageID: kind.MessageID,
-		Severity: kind.Severity, Meaning: kind.Meaning, Fix: kind.Cure,
+		Severity: kind.Severity, Meaning: kind.Meaning, Fix: kind.Fix,
 	}
 }
 

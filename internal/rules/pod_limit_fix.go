@@ -13,12 +13,12 @@ import (
 // patternPods are enough to tell a runtime that drops every limit from a person who lifted some.
 const patternPods = 3
 
-// limitCure plans for pods to get the swap limit that they should have. It asks
+// limitFix plans for pods to get the swap limit that they should have. It asks
 // for a new pod only where that would not get the same limit again.
-type limitCure struct {
+type limitFix struct {
 	node   *node.Node
 	policy swappolicy.Policy
-	// recent takes a look at every pod, so it waits until one needs a cure.
+	// recent takes a look at every pod, so it waits until one needs a fix.
 	recent func() recentLimits
 }
 
@@ -30,18 +30,18 @@ type recentLimits struct {
 	anyLimit, rightShare bool
 }
 
-func newLimitCure(n *node.Node, policy swappolicy.Policy) *limitCure {
-	l := &limitCure{node: n, policy: policy}
+func newLimitFix(n *node.Node, policy swappolicy.Policy) *limitFix {
+	l := &limitFix{node: n, policy: policy}
 	l.recent = sync.OnceValue(l.findRecentLimits)
 	return l
 }
 
 // isRecent reports whether the programs that would start a new container started this one.
-func (l *limitCure) isRecent(c node.Container) bool {
+func (l *limitFix) isRecent(c node.Container) bool {
 	return c.IsRunningApp() && c.Started > max(l.node.Kubelet.Started, l.node.Runtime.Started)
 }
 
-func (l *limitCure) findRecentLimits() (found recentLimits) {
+func (l *limitFix) findRecentLimits() (found recentLimits) {
 	for _, pod := range l.node.Tree.Pods {
 		unlimited := false
 		for _, c := range pod.Containers {
@@ -69,7 +69,7 @@ func hasFiniteLimit(c node.Container) bool { return c.SwapLimit.Or(node.NoLimit)
 
 // apply gives a pod's finding its plan, and the cause where that is known.
 // offenders are the containers that break policy: none, if only a volume does.
-func (l *limitCure) apply(f *Finding, pod *node.Pod, offenders []node.Container) {
+func (l *limitFix) apply(f *Finding, pod *node.Pod, offenders []node.Container) {
 	n := l.node
 	lacksMemoryLimit := func(c node.Container) bool { return c.MemoryLimit.Or(node.NoLimit) == node.NoLimit }
 	hasOldShare := func(c node.Container) bool {
