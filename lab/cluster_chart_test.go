@@ -45,7 +45,7 @@ func TestChart(t *testing.T) {
 		s.expectCleanUninstall(t)
 	})
 	t.Run("value sets", s.testValueSets)
-	t.Run("the conditions' cleanup", s.testCleanupHook)
+	t.Run("turning the publisher off", s.testPublisherOff)
 	t.Run("bad values", s.testBadValues)
 	t.Run("the read-only role", s.testReaderRole)
 }
@@ -151,7 +151,7 @@ func checkOverrides(t *testing.T, daemonSet appsv1.DaemonSet) {
 	expectMentions(t, "the flags", strings.Join(pod.Containers[0].Args, " "), "--expect=/etc/cgdoctor/expect.yaml --no-ebpf --ignore=")
 }
 
-func (s chartServer) testCleanupHook(t *testing.T) {
+func (s chartServer) testPublisherOff(t *testing.T) {
 	s.install(t, "--set=publisher.enabled=true")
 	defer s.expectCleanUninstall(t)
 	expectMentions(t, "the hooks with a publisher", s.helm(t, "get", "hooks", "cgdoctor"), "helm.sh/hook: post-delete")
@@ -160,6 +160,7 @@ func (s chartServer) testCleanupHook(t *testing.T) {
 		return s.helm(t, "get", "hooks", "cgdoctor")
 	}
 	expectMentions(t, "the hooks as it is turned off", upgrade(), "helm.sh/hook: post-upgrade")
+	expectEqual(t, "the service account, now that its own is gone", s.daemonSet(t).Spec.Template.Spec.ServiceAccountName, "default")
 	// By then the conditions may be node-problem-detector's.
 	expectEqual(t, "the hooks of the next upgrade", upgrade(), "")
 }

@@ -64,7 +64,7 @@ func TestHelmCluster(t *testing.T) {
 		c.Reclaim(t, cgroup)
 		c.waitForDescription(t, "pod -n shop cache-node1", "Warning +PodCanSwap .* cgdoctor ", "Warning +PodSwapping .* cgdoctor ")
 		c.waitForConditions(t, "False True False False")
-		c.expectFindings(t, node.Kubeconfig, "status", report.PodSwapping)
+		c.expectFindings(t, node.Kubeconfig, "status", report.PodCanSwap, report.PodSwapping)
 	})
 	c.StopPods(t, cache)
 	t.Run("a mismatch in waiting", func(t *testing.T) {
@@ -252,6 +252,8 @@ func (c helmCluster) testUpgrades(t *testing.T) {
 	c.helm(t, "upgrade cgdoctor /root/chart.tgz --set publisher.enabled=false")
 	c.waitForConditions(t, "")
 	expectEqual(t, "the objects without a publisher", c.objects(t), "clusterrole/cgdoctor-reader daemonset/cgdoctor resourcequota/cgdoctor-critical-pods role/cgdoctor-reader")
+	c.WaitFor(t, node.Kubectl("-n cgdoctor rollout status daemonset/cgdoctor --timeout=1m"))
+	c.expectFindings(t, node.Kubeconfig, "status")
 
 	c.helm(t, "upgrade cgdoctor /root/chart.tgz --set publisher.enabled=true --set expect.maxPods=7")
 	c.waitForConditions(t, "True False False False")

@@ -88,6 +88,7 @@ spec:
                 - virtual-kubelet
       # Without it, cgroup.procs shows every process outside this pod as 0.
       hostPID: true
+      serviceAccountName: default
       # The daemon never talks to the API server.
       automountServiceAccountToken: false
       enableServiceLinks: false

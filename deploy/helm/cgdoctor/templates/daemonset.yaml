@@ -50,9 +50,8 @@ spec:
       {{- end }}
       # Without it, cgroup.procs shows every process outside this pod as 0.
       hostPID: true
-      {{- with include "cgdoctor.serviceAccountName" . }}
-      serviceAccountName: {{ . }}
-      {{- end }}
+      {{- /* Never left out: the API server would keep the old name, from the deprecated field "serviceAccount". */}}
+      serviceAccountName: {{ include "cgdoctor.serviceAccountName" . | default "default" }}
       # The daemon never talks to the API server.
       automountServiceAccountToken: false
       enableServiceLinks: false
