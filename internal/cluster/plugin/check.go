@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,9 @@ import (
 
 // execTimeout is the usual time for a command that reads the whole node.
 const execTimeout = time.Minute
+
+// expectedInPod is how a node knows the --expect file.
+const expectedInPod = "/dev/stdin"
 
 func checkCommand(global *globalFlags) *cobra.Command {
 	command := &cobra.Command{
@@ -48,7 +52,7 @@ Nodes that you name are shown in full, with their evidence and fixes.
 			if stdin, err = readExpected(*expect); err != nil {
 				return fmt.Errorf("--expect: %w", err)
 			}
-			args = append(args, "--expect=/dev/stdin")
+			args = append(args, "--expect="+expectedInPod)
 		}
 		c, err := global.connect(command, *timeout)
 		if err != nil {
@@ -59,7 +63,7 @@ Nodes that you name are shown in full, with their evidence and fixes.
 			if err != nil {
 				return nil, err
 			}
-			return decodeReport(out.stdout)
+			return decodeReport(withLocalName(out.stdout, *expect))
 		})
 	}
 	return command
@@ -71,6 +75,15 @@ func readExpected(name string) ([]byte, error) {
 		err = errors.New(name + " is empty")
 	}
 	return content, err
+}
+
+// withLocalName makes a report's JSON name the --expect file as the user did.
+func withLocalName(text []byte, name string) []byte {
+	if name == "" {
+		return text
+	}
+	quoted, _ := json.Marshal(name) // a string always encodes
+	return bytes.ReplaceAll(text, []byte(expectedInPod), quoted[1:len(quoted)-1])
 }
 
 // decodeReport keeps only the count of the pods, which are most of a report's size.

@@ -64,6 +64,14 @@ func TestCheckRunsOnEveryNode(t *testing.T) {
 	m.run(t, "check").expect(t, 1, "3 nodes: 1 healthy, 1 critical, 1 without an answer", "driver-mismatch", "c (forbidden)")
 }
 
+func TestEvidenceNamesTheLocalFile(t *testing.T) {
+	const text = `{"schemaVersion": 1, "findings": [{"evidence": ["expected: 58: /dev/stdin:1"]}]}`
+	got, err := decodeReport(withLocalName([]byte(text), `C:\nodes\kubelet.yaml`))
+	if err != nil || got.Findings[0].Evidence[0] != `expected: 58: C:\nodes\kubelet.yaml:1` {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestACommandThatIsKilledGivesNoVerdict(t *testing.T) {
 	for written, want := range map[string]string{"": "exited with status 137", `{"schemaVersion": 1, "verdict": "healthy"`: "cannot be read"} {
 		m := new(mockCluster)

@@ -62,6 +62,7 @@ and bundle need the right to exec in them, which amounts to root on the nodes.`,
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see \"%s --help\"", err, command.CommandPath())
 	})
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
 	global := &globalFlags{kube: genericclioptions.NewConfigFlags(true), format: textFormat}
 	global.addTo(root.PersistentFlags())
 	root.AddCommand(statusCommand(global), whyCommand(global), checkCommand(global), diffCommand(global), bundleCommand(global))
