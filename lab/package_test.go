@@ -105,7 +105,13 @@ func (p packageTrial) run(t *testing.T) {
 	p.WriteFile(t, "/etc/default/cgdoctor", flags)
 	// node-problem-detector's pod mounts the socket's folder, and must not lose it.
 	p.Run(t, "mkdir -p /mnt/pod; mount --bind /run/cgdoctor /mnt/pod")
+	expectEqual(t, "the publisher", p.state(t, "cgdoctor-publisher"), "disabled inactive")
+	oldPublisher := p.enablePublisher(t)
 	p.install(t, newVersion)
+	expectEqual(t, "an enabled publisher after an upgrade", p.state(t, "cgdoctor-publisher"), "enabled active")
+	if unitProperty(t, p.Guest, "cgdoctor-publisher", "MainPID") == oldPublisher {
+		t.Error("the upgrade did not restart the publisher")
+	}
 	p.expectRunning(t, newVersion)
 	expectEqual(t, "the operator's flags", p.ReadFile(t, "/etc/default/cgdoctor"), flags)
 	expectEqual(t, "the status under those flags",
@@ -113,7 +119,7 @@ func (p packageTrial) run(t *testing.T) {
 		"the kubelet is not running")
 
 	p.step(t, p.format.remove)
-	expectEqual(t, "the daemons left", p.Try(t, "pgrep -x cgdoctor").Stdout, "")
+	expectEqual(t, "the daemons left", p.Try(t, "pgrep cgdoctor").Stdout, "")
 	if left := p.leftovers(t); !strings.HasPrefix(left, "/etc/default/cgdoctor") || strings.Contains(left, "\n") {
 		t.Errorf("removal should leave the operator's flags alone, and left:\n%s", left)
 	}
@@ -123,7 +129,8 @@ func (p packageTrial) run(t *testing.T) {
 	p.expectRunning(t, oldVersion)
 	p.Run(t, "systemctl stop cgdoctor; systemctl --root=/ disable cgdoctor")
 	p.install(t, newVersion)
-	expectEqual(t, "a disabled service after an upgrade", p.state(t), "disabled inactive")
+	expectEqual(t, "a disabled service after an upgrade", p.state(t, "cgdoctor"), "disabled inactive")
+	expectEqual(t, "a disabled publisher after an upgrade", p.state(t, "cgdoctor-publisher"), "disabled inactive")
 
 	p.step(t, p.format.remove+"; "+p.format.purge)
 	expectEqual(t, "what a purge leaves", p.leftovers(t), "")
@@ -162,14 +169,23 @@ func (p packageTrial) step(t *testing.T, script string) {
 	expectEqual(t, "another unit's need of a reload", unitProperty(t, p.Guest, "dbus", "NeedDaemonReload"), "no")
 }
 
-func (p packageTrial) state(t *testing.T) string {
+func (p packageTrial) state(t *testing.T, unit string) string {
 	t.Helper()
-	return p.Run(t, "echo $(systemctl --root=/ is-enabled cgdoctor) $(systemctl is-active cgdoctor)")
+	return p.Run(t, "echo $(systemctl --root=/ is-enabled "+unit+") $(systemctl is-active "+unit+")")
+}
+
+// enablePublisher starts the publisher, which keeps trying an API server that is not there, and returns its PID.
+func (p packageTrial) enablePublisher(t *testing.T) string {
+	t.Helper()
+	p.WriteFile(t, node.NodeKubeconfig, `{"apiVersion": "v1", "kind": "Config", "current-context": "lab",
+		"contexts": [{"name": "lab", "context": {"cluster": "lab"}}], "clusters": [{"name": "lab", "cluster": {"server": "https://127.0.0.1:6443"}}]}`)
+	p.Run(t, "systemctl --root=/ enable cgdoctor-publisher; systemctl start cgdoctor-publisher")
+	return unitProperty(t, p.Guest, "cgdoctor-publisher", "MainPID")
 }
 
 func (p packageTrial) expectRunning(t *testing.T, version string) {
 	t.Helper()
-	expectEqual(t, "the service", p.state(t), "enabled active")
+	expectEqual(t, "the service", p.state(t, "cgdoctor"), "enabled active")
 	expectEqual(t, "--version", p.Run(t, "cgdoctor --version"), "cgdoctor version "+version)
 	metrics, err := p.Get("unix", doctor.Socket, "/metrics")
 	if err != nil {
