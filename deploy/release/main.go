@@ -12,8 +12,8 @@ import (
 )
 
 const usage = `usage: release files DIRECTORY
-       release image ARCHIVE NAME:TAG VERSION LICENSE DIRECTORY...
-       release plugin DIRECTORY URL VERSION LICENSE BINARY...`
+       release image ARCHIVE NAME:TAG VERSION LICENSE DIRECTORIES
+       release plugin DIRECTORY URL VERSION LICENSE BINARIES`
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {

@@ -104,7 +104,9 @@ func (c *cluster) namedNodes(ctx context.Context, names []string) ([]node, error
 func eachListed[List, Item runtime.Object](
 	ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions, visit func(Item),
 ) error {
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) { return list(ctx, options) })
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return list(ctx, options)
+	})
 	pages.PageBufferSize = 0
 	return pages.EachListItem(ctx, options, func(item runtime.Object) error {
 		visit(item.(Item))
