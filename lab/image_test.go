@@ -92,12 +92,12 @@ func TestMigrationToV2(t *testing.T) {
 	}
 }
 
-// recipe returns the block of docs/images.md that is in a language.
+// recipe returns the block of docs/offline.md#gates that is in a language.
 func recipe(t *testing.T, language string) string {
-	page, err := os.ReadFile(artifact.InCheckout(t, "docs/images.md"))
-	block := regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindSubmatch(page)
+	page, err := os.ReadFile(artifact.InCheckout(t, "docs/offline.md"))
+	block := regexp.MustCompile("(?s)# Gates\n.*?```" + language + "\n(.*?)```").FindSubmatch(page)
 	if err != nil || block == nil {
-		t.Fatalf("docs/images.md has no block in %s: %v", language, err)
+		t.Fatalf("docs/offline.md has no gate in %s: %v", language, err)
 	}
 	return string(block[1])
 }
