@@ -54,7 +54,7 @@ func read(file io.Reader) (contents, error) {
 	case err != nil:
 		return contents{}, damage(err)
 	case r.manifest == nil:
-		return contents{}, fmt.Errorf("the archive has no %s, so it is no bundle, and it is no known support archive; "+
+		return contents{}, fmt.Errorf("the archive has no %s, so it is not a bundle, and it is not a known support archive; "+
 			"if it is a copy of a node's files, unpack it and name the directory", manifestName)
 	}
 	return r.contents()

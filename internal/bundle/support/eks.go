@@ -74,5 +74,5 @@ func (b *builder) standInForNodeadm(config string) {
 		flags += " --config-dir=" + config + ".d"
 	}
 	b.write("/etc/eks/kubelet/environment", "NODEADM_KUBELET_ARGS=%q\n", flags)
-	b.Archive.Assumptions = append(b.Archive.Assumptions, "the kubelet is taken to have no flags but nodeadm's for its config, since the archive lacks the others")
+	b.Archive.Assumptions = append(b.Archive.Assumptions, "the kubelet is assumed to have no flags but nodeadm's for its config, since the archive lacks the others")
 }

@@ -86,7 +86,7 @@ func (b *builder) forgetCleaningTimes() {
 		}
 		entry.Modified = time.Time{}
 		b.Entries[name] = entry
-		const assumption = "files that are newer than the report itself, as after \"sos clean\", are taken to be as the programs loaded them"
+		const assumption = "files that are newer than the report itself, as after \"sos clean\", are assumed to be as the programs loaded them"
 		if entry.Type.IsRegular() && withinAny(name, []string{"/etc", "/var"}) && len(b.Archive.Assumptions) == 0 {
 			b.Archive.Assumptions = []string{assumption}
 			b.Answers.Recorded = b.listed

@@ -20,7 +20,7 @@ import (
 )
 
 // ErrOther is the answer for a bundle, a plain copy of a node's files, and whatever else no collector has made.
-var ErrOther = errors.New("it is no support archive")
+var ErrOther = errors.New("it is not a support archive")
 
 // Node is what an archive shows of its node.
 type Node struct {
@@ -120,7 +120,7 @@ func openPacked(p *packed, nesting int) (*Node, error) {
 func load(s *sieve, readErr error) (*Node, error) {
 	switch k := s.kind; {
 	case k != nil && k.load == nil:
-		return nil, fmt.Errorf("this is %s, which holds too little of a node to judge: %s instead", k.Kind, k.instead)
+		return nil, fmt.Errorf("this is %s, which holds too little of a node to check: %s instead", k.Kind, k.instead)
 	case readErr != nil:
 		return nil, readErr
 	case k == nil:
