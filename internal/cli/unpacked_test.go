@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,6 +25,8 @@ func unpack(t *testing.T, bundle, script string) string {
 
 func TestAnUnpackedBundleGivesTheSameReport(t *testing.T) {
 	bundles, _ := filepath.Glob(filepath.Join(testnode.Testdata(t), "*", "*.tar.gz"))
+	isSupportArchive := func(file string) bool { return filepath.Base(filepath.Dir(file)) == "archives" }
+	bundles = slices.DeleteFunc(bundles, isSupportArchive)
 	if len(bundles) == 0 {
 		t.Fatal("found no bundles of earlier releases")
 	}
