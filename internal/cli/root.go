@@ -64,7 +64,7 @@ names the cause to the file and line. It never changes the node. Start with:
 		},
 	}
 	root.SetFlagErrorFunc(badFlag)
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
+	root.SetUsageFunc(writeUsage)
 	root.AddCommand(checkCommand(), daemonCommand(), statusCommand(), eventsCommand(), changesCommand(), killsCommand(), whyCommand(),
 		topCommand(), explainCommand(), configCommand(), treeCommand(), whoCommand(), swapCommand(), fixCommand(), bundleCommand(), diffCommand(), profileCommand(), versionCommand())
 	return root
