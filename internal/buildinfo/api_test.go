@@ -1,6 +1,7 @@
 package buildinfo_test
 
 import (
+	"bytes"
 	"flag"
 	"go/importer"
 	"go/token"
@@ -182,6 +183,24 @@ func TestCgdoctorLinksNoClientOfTheAPIServer(t *testing.T) {
 		if strings.HasPrefix(linked, "k8s.io/") && !strings.HasPrefix(linked, "k8s.io/cri-api/") {
 			t.Errorf("cgdoctor links %s", linked)
 		}
+	}
+}
+
+// A program that can execute a template keeps every method of every type, which costs the daemon some 3 MiB.
+func TestCgdoctorExecutesNoTemplate(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "cgdoctor")
+	if output, err := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-w", "-o", program, module+"cmd/cgdoctor").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	content, err := os.ReadFile(program)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !bytes.Contains(content, []byte("internal/daemon.Run")) {
+		t.Fatal("the program does not hold its functions' names")
+	}
+	if bytes.Contains(content, []byte("text/template.(*state).evalField")) {
+		t.Error("cgdoctor links the execution of templates")
 	}
 }
 
