@@ -113,7 +113,15 @@ func (c *simulatedCluster) measureStatus(t *testing.T, program string, samples *
 		want.NoAnswer = c.nodes / 10
 	}
 	want.Healthy = c.nodes - want.Critical - want.NoAnswer
-	expectEqual(t, "the count of nodes", got.Counts, want)
+	if got.Counts != want {
+		reasons := map[string]int{}
+		for _, n := range got.Nodes {
+			if n.NoAnswer != nil {
+				reasons[n.NoAnswer.Reason+": "+n.NoAnswer.Detail]++
+			}
+		}
+		t.Errorf("the nodes are %+v, want %+v; those without an answer: %v", got.Counts, want, reasons)
+	}
 }
 
 func peakResidentBytes(t *testing.T, pid int) float64 {

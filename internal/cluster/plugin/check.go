@@ -34,7 +34,7 @@ Nodes that you name are shown in full, with their evidence and fixes.
 	timeout := addTimeout(command, execTimeout)
 	ignores := addIgnores(command)
 	upgrades := command.Flags().StringArray("upgrade-to", nil,
-		"judge the next start as it would be after the changes `NAME=VERSION,...`")
+		"check the next start as it would be after the changes `NAME=VERSION,...`")
 	expect := command.Flags().String("expect", "",
 		"raise setting-differs where a kubelet differs from the KubeletConfiguration in this local `FILE`")
 
