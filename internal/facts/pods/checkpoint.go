@@ -23,8 +23,26 @@ var errCheckpointLayout = errors.New("it is not a checkpoint in a known format")
 
 type resourceKey struct{ podUID, container string }
 
-// resources are the memory that a container's spec asks for.
-type resources struct{ request, limit node.Bytes }
+// resources are what a container's spec asks for. A limit of 0 is none.
+type resources struct {
+	request, limit node.Bytes
+	milliCPULimit  node.Count
+}
+
+// Allocations are the limits that the kubelet has granted. It writes them before it asks the runtime for a resize.
+type Allocations struct{ specs map[resourceKey]resources }
+
+// ReadAllocations reads the checkpoint in the kubelet's root directory as it is now.
+func ReadAllocations(files *host.Files, rootDir string) (Allocations, error) {
+	specs, err := readCheckpoint(files, rootDir+"/"+checkpointFile)
+	return Allocations{specs}, err
+}
+
+// Limits returns those of one container. Each is 0 if it has none, and unknown if the checkpoint lacks the container.
+func (a Allocations) Limits(podUID, container string) node.Resources {
+	spec := a.specs[resourceKey{podUID, container}]
+	return node.Resources{Memory: spec.limit, MilliCPU: spec.milliCPULimit}
+}
 
 func readCheckpoint(files *host.Files, name string) (map[resourceKey]resources, error) {
 	content, err := files.ReadUpTo(name, maxCheckpointBytes)
@@ -52,8 +70,9 @@ func parseCheckpoint(content []byte) (map[resourceKey]resources, bool) {
 	for uid, pod := range state.Entries {
 		for name, spec := range pod.ContainerResources {
 			specs[resourceKey{uid, name}] = resources{
-				request: parseQuantity(cmp.Or(spec.Requests["memory"], "0")),
-				limit:   parseQuantity(cmp.Or(spec.Limits["memory"], "0")),
+				request:       parseQuantity(cmp.Or(spec.Requests["memory"], "0")),
+				limit:         parseQuantity(cmp.Or(spec.Limits["memory"], "0")),
+				milliCPULimit: parseScaled(cmp.Or(spec.Limits["cpu"], "0"), 1000),
 			}
 		}
 	}
@@ -68,7 +87,10 @@ var quantityUnits = map[string]string{
 
 // parseQuantity reads the canonical form of a Kubernetes quantity, such as
 // "64Mi", and rounds up to whole bytes as the kubelet does.
-func parseQuantity(text string) node.Bytes {
+func parseQuantity(text string) node.Bytes { return parseScaled(text, 1) }
+
+// parseScaled multiplies a quantity before it rounds it up.
+func parseScaled(text string, factor int64) node.Count {
 	suffix := strings.TrimLeft(text, "0123456789")
 	digits := text[:len(text)-len(suffix)]
 	count, countOK := new(big.Int).SetString(digits, 10)
@@ -76,6 +98,7 @@ func parseQuantity(text string) node.Bytes {
 	if !countOK || !unitOK {
 		return node.Bytes{}
 	}
+	count.Mul(count, big.NewInt(factor))
 	bytes, remainder := new(big.Int).QuoRem(count.Mul(count, unit.Num()), unit.Denom(), new(big.Int))
 	bytes.Add(bytes, big.NewInt(int64(remainder.Sign())))
 	if !bytes.IsUint64() {

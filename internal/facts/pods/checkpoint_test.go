@@ -26,7 +26,9 @@ func TestRequestsOfARealCheckpoint(t *testing.T) {
 		"/data/kubelet/allocated_pods_state": realCheckpoint,
 		"/huge/allocated_pods_state":         realCheckpoint + strings.Repeat(" ", maxCheckpointBytes),
 	})
-	spec := func(request, limit uint64) resources { return resources{node.Measured(request), node.Measured(limit)} }
+	spec := func(request, limit uint64) resources {
+		return resources{node.Measured(request), node.Measured(limit), node.Measured(0)}
+	}
 	want := map[resourceKey]resources{
 		{"747f2d7e-ec39-40c7-bdbd-603b34d2c10e", "app"}: spec(123_000_000, 0),
 		{"978edae9-0e1c-4fd2-999d-6f9cb2b324a8", "app"}: spec(64<<20, 64<<20),

@@ -159,7 +159,7 @@ func (p *pod) takeNames(names Names) (learned bool) {
 			c.Name, learned = logged.container, true
 		}
 		spec, checkpointed := names.resources.value[resourceKey{p.owner.PodUID, c.Name}]
-		if checkpointed && spec != (resources{c.MemoryRequest, c.OwnMemoryLimit}) {
+		if checkpointed && (spec.request != c.MemoryRequest || spec.limit != c.OwnMemoryLimit) {
 			c.MemoryRequest, c.OwnMemoryLimit, learned = spec.request, spec.limit, true
 		}
 	}

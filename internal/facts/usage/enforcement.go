@@ -10,6 +10,7 @@ import (
 	"github.com/cgdoctor/cgdoctor/cgroupfs"
 	"github.com/cgdoctor/cgdoctor/internal/config/kubelet"
 	"github.com/cgdoctor/cgdoctor/internal/facts/counters"
+	"github.com/cgdoctor/cgdoctor/internal/facts/pods"
 	"github.com/cgdoctor/cgdoctor/internal/facts/probe"
 	"github.com/cgdoctor/cgdoctor/internal/facts/process"
 	"github.com/cgdoctor/cgdoctor/internal/node"
@@ -60,7 +61,7 @@ func (last *EnforcementReader) Read(ctx context.Context, in Input) (e node.Enfor
 	// The runtime is asked again about the loose ones: a resize may have come in between.
 	if e.Loose = r.loose(limited, notes); err == nil && len(e.Loose) > 0 {
 		err = r.askRuntime(ctx, e.Loose)
-		e.Loose = r.loose(e.Loose, notes)
+		e.Loose = r.withoutResizedUp(r.loose(e.Loose, notes))
 	}
 	if err != nil { // it may have resized them since it last spoke
 		notes.Doubt(err.Error())
@@ -144,10 +145,7 @@ func (r comparison) loose(candidates []node.LooseContainer, notes notes) (loose 
 		var err error
 		c.Enforced, err = r.counters.Enforced(c.Container)
 		notes.failed(err)
-		if r.node.Runtime.Name == node.CRIO {
-			c.Asked.Resources = withoutForgottenResize(c)
-		}
-		if c.Enforced.MemoryLooser(c.Asked.Resources) || c.Enforced.CPULooser(c.Asked.Resources) {
+		if isLoose(c) {
 			c.MemoryFile = r.counters.PathOf(cmp.Or(c.Container.Inner, c.Container.Cgroup), counters.MemoryLimit)
 			loose = append(loose, c)
 		}
@@ -155,20 +153,30 @@ func (r comparison) loose(candidates []node.LooseContainer, notes notes) (loose 
 	return loose
 }
 
-// withoutForgottenResize corrects CRI-O's answer. It keeps a resize in memory alone, and after a restart tells the first limits.
-func withoutForgottenResize(c node.LooseContainer) node.Resources {
-	asked := c.Asked.Resources
-	allocated := c.Container.OwnMemoryLimit // in the kubelet's checkpoint, which a kubelet that can resize keeps
-	if !allocated.Known() {
+func isLoose(c node.LooseContainer) bool {
+	return c.Enforced.MemoryLooser(c.Asked.Resources) || c.Enforced.CPULooser(c.Asked.Resources)
+}
+
+// withoutResizedUp goes by the kubelet where it has granted more than the runtime says. containerd notes a resize
+// only after the kernel has it, and not at all if it stops in between. CRI-O forgets every resize when it restarts.
+func (r comparison) withoutResizedUp(candidates []node.LooseContainer) (loose []node.LooseContainer) {
+	// A kubelet without that file cannot resize, and the scan of the pods reports one that cannot be read.
+	allocations, _ := pods.ReadAllocations(r.files, cmp.Or(r.node.Kubelet.Current.RootDir.Or(""), "/var/lib/kubelet"))
+	larger := func(asked, granted node.Count) node.Count {
+		if granted.Or(0) > asked.Or(node.NoLimit) {
+			return granted
+		}
 		return asked
 	}
-	if allocated.Or(0) > asked.Memory.Or(node.NoLimit) {
-		asked.Memory = allocated
+	for _, c := range candidates {
+		granted := allocations.Limits(c.Pod.UID, c.Container.Name)
+		c.Asked.Memory = larger(c.Asked.Memory, granted.Memory)
+		c.Asked.MilliCPU = larger(c.Asked.MilliCPU, granted.MilliCPU)
+		if isLoose(c) {
+			loose = append(loose, c)
+		}
 	}
-	if !c.Enforced.MilliCPU.Is(node.NoLimit) { // no resize takes a quota away
-		asked.MilliCPU = node.Count{}
-	}
-	return asked
+	return loose
 }
 
 func (r reading) podRootLimit(notes notes) (root node.PodRootLimit) {

@@ -2,6 +2,7 @@ package usage_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"strconv"
 	"testing"
@@ -140,17 +141,30 @@ func TestALimitPutBackAfterAResizeDown(t *testing.T) {
 	}
 }
 
-func TestCRIOForgetsAResizeWhenItRestarts(t *testing.T) {
+func TestTheRuntimeLagsBehindAResizeUp(t *testing.T) {
 	const first, resized = 128 << 20, 256 << 20
-	for enforced, wantLoose := range map[uint64]int{resized: 0, 2 * resized: 1} {
+	for _, test := range []struct {
+		name, memory, cpu string
+		wantLoose         bool
+	}{
+		{"as granted", "268435456", "12800 100000", false},
+		{"not resized yet", "134217728", "6400 100000", false},
+		{"more memory than granted", "536870912", "12800 100000", true},
+		{"more CPU than granted", "268435456", "50000 100000", true},
+	} {
 		s := load(t, "pod shop/web memory-limit=256Mi")
-		s.input.Node.Runtime.Name = node.CRIO
-		app := &s.pod.Containers[1]
-		app.OwnMemoryLimit = node.Measured(resized)
-		s.answers.Resources = map[string]node.Resources{app.ID: {Memory: node.Measured(first)}}
-		s.write(t, app.Cgroup, "memory.max", strconv.FormatUint(enforced, 10))
-		if got := s.read(t); len(got.Loose) != wantLoose || wantLoose > 0 && !got.Loose[0].Asked.Memory.Is(resized) {
-			t.Errorf("with %d in the kernel: got %+v", enforced, got.Loose)
+		entries := fmt.Sprintf(`{"entries": {%q: {"ContainerResources": {"app": {"limits": {"memory": "256Mi", "cpu": "128m"}}}}}}`, s.pod.UID)
+		checkpoint := fmt.Appendf(nil, `{"data": %q}`, entries)
+		s.input.Files = s.input.Files.WithOverlay(map[string][]byte{"/var/lib/kubelet/allocated_pods_state": checkpoint})
+		app := s.pod.Containers[1]
+		s.answers.Resources = map[string]node.Resources{app.ID: {Memory: node.Measured(first), MilliCPU: node.Measured(64)}}
+		s.write(t, app.Cgroup, "memory.max", test.memory)
+		s.write(t, app.Cgroup, "cpu.max", test.cpu)
+		loose := s.read(t).Loose
+		if (len(loose) == 1) != test.wantLoose {
+			t.Errorf("%s: got %+v", test.name, loose)
+		} else if test.wantLoose && loose[0].Asked.Resources != (node.Resources{Memory: node.Measured(resized), MilliCPU: node.Measured(128)}) {
+			t.Errorf("%s: it is held against %+v", test.name, loose[0].Asked)
 		}
 	}
 }
