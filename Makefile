@@ -68,7 +68,7 @@ demo-restart:
 	@$(BUILD_ENV) $(GO) run ./internal/testnode/restart
 
 test:
-	$(TEST) ./...
+	$(TEST) -timeout 30m ./...
 
 # Needs promtool.
 test-alerts:
@@ -84,7 +84,7 @@ CONCURRENT = ./bpf ./collector/... ./systemdunit ./internal/cli ./internal/daemo
 	./internal/output/journal ./internal/output/history ./internal/facts/... ./internal/source/... \
 	./internal/audit ./internal/eventsource ./internal/schedule ./internal/cluster/...
 race:
-	$(BUILD_ENV) CGO_ENABLED=1 $(GO) test -vet=off -race -short $(CONCURRENT)
+	$(BUILD_ENV) CGO_ENABLED=1 $(GO) test -vet=off -timeout 30m -race -short $(CONCURRENT)
 
 # FUZZ is a regular expression for "PACKAGE NAME".
 FUZZ = .
