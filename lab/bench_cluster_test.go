@@ -15,6 +15,7 @@ import (
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
 	"github.com/cgdoctor/cgdoctor/lab/internal/artifact"
+	"github.com/cgdoctor/cgdoctor/lab/internal/guest"
 	"github.com/cgdoctor/cgdoctor/lab/internal/ratio"
 )
 
@@ -43,6 +44,7 @@ func TestBenchCluster(t *testing.T) {
 		nodes, rounds = 40, 2
 	}
 	program := artifact.GoProgram(t, "cmd/kubectl-cgdoctor")
+	guest.ReserveMachine(t) // a guest would take the processors, and nodes would time out
 	small := &benchCluster{simulatedCluster: startSimulatedCluster(t)}
 	large := &benchCluster{simulatedCluster: startSimulatedCluster(t)}
 	small.growTo(t, nodes)

@@ -49,6 +49,14 @@ func Boot(t testing.TB, spec Spec) *Guest {
 	return cold.start(t, "booted")
 }
 
+// ReserveMachine waits until no guest runs on this machine, and keeps others from starting until t ends.
+func ReserveMachine(t testing.TB) {
+	t.Helper()
+	unlock, err := artifact.LockInTurn(machineLock)
+	must(t, err)
+	t.Cleanup(unlock)
+}
+
 func (i image) start(t testing.TB, verb string) *Guest {
 	t.Helper()
 	// t.TempDir can be too long for a socket's path.
@@ -60,9 +68,7 @@ func (i image) start(t testing.TB, verb string) *Guest {
 	must(t, os.Truncate(g.hostFile("transfer"), transferBytes))
 
 	queued := time.Now()
-	unlock, err := artifact.LockInTurn(machineLock)
-	must(t, err)
-	t.Cleanup(unlock)
+	ReserveMachine(t)
 	started := time.Now()
 	// Emulation rarely hangs in a boot. Nothing under test has run by then, so a
 	// second try hides no fault of cgdoctor's.
