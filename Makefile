@@ -93,6 +93,9 @@ FUZZWORKERS = $(shell nproc)
 fuzz:
 	@$(BUILD_ENV) .ci/fuzz '$(FUZZ)' -vet=off -fuzztime $(FUZZTIME) -parallel $(FUZZWORKERS)
 
+# golangci-lint caches its findings by content, with the path where it first saw the file.
+# In a cache that checkouts share, it would look for //nolint comments in another checkout.
+export GOLANGCI_LINT_CACHE ?= $(abspath $(BIN))/lint-cache
 lint:
 	$(BUILD_ENV) $(GO) vet -tags $(TAGS),lab,labfull,bench,release ./...
 	$(BUILD_ENV) golangci-lint run --build-tags $(TAGS)
