@@ -117,11 +117,12 @@ linters:
             - pkg: github.com/cgdoctor/cgdoctor/internal/cli
         # It must compile for macOS and Windows, so it uses nothing that reads a node.
         plugin:
-          files: ["**/internal/cluster/plugin/**", "!$test"]
+          files: ["**/internal/cluster/plugin/**", "**/internal/cmdline/**", "!$test"]
           list-mode: lax
           deny: *others
           allow:
             - github.com/cgdoctor/cgdoctor/internal/buildinfo
+            - github.com/cgdoctor/cgdoctor/internal/cmdline
             - github.com/cgdoctor/cgdoctor/internal/output/compare
             - github.com/cgdoctor/cgdoctor/internal/output/printable
             - github.com/cgdoctor/cgdoctor/internal/output/render

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
 	"github.com/cgdoctor/cgdoctor/internal/bundle"
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
 	"github.com/cgdoctor/cgdoctor/internal/target"
 )
@@ -22,7 +23,7 @@ const standardOutput = "-"
 func bundleCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "bundle FILE", Short: "Write the node's evidence, without secrets, to a .tar.gz",
-		Args: needs(cobra.ExactArgs(1), "one file to write", "node.tar.gz"),
+		Args: cmdline.Needs(cobra.ExactArgs(1), "one file to write", "node.tar.gz"),
 		Long: `Write the node's evidence to a new .tar.gz. Every word is masked that is not
 known to be harmless. On any machine, --root FILE reads it back to the same
 report. With - as FILE, the bundle goes to standard output, and the summary to
@@ -32,7 +33,7 @@ The exit status is 0 once it is written, 1 if it is written but its report
 differs from the node's, and 2 if it is not written.`,
 		Example: "  sudo cgdoctor bundle node7.tar.gz\n  cgdoctor check --root node7.tar.gz",
 	}
-	format := addOutput(command)
+	format := cmdline.AddOutput(command)
 	flags := addTarget(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		name, stdout := args[0], command.OutOrStdout()
@@ -60,10 +61,10 @@ differs from the node's, and 2 if it is not written.`,
 		if err != nil {
 			return err
 		}
-		if err := show(command, format, summary, render.Bundle); err != nil {
+		if err := cmdline.Show(command, format, summary, render.Bundle); err != nil {
 			return err
 		}
-		return exitStatus(summary.ExitStatus())
+		return cmdline.ExitStatus(summary.ExitStatus())
 	}
 	return command
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cgdoctor/cgdoctor/collector/client"
 	"github.com/cgdoctor/cgdoctor/collector/report"
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 	"github.com/cgdoctor/cgdoctor/internal/output/explain"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
 	"github.com/cgdoctor/cgdoctor/internal/output/view"
@@ -20,7 +21,7 @@ kubelet has them, and as its next start will. It needs neither the kubelet nor
 its /configz. "cgdoctor explain SETTING" says more about one.`,
 		Example: "  sudo cgdoctor config\n  cgdoctor config --all --root node7.tar.gz -o json",
 	}
-	format := addOutput(command)
+	format := cmdline.AddOutput(command)
 	flags := addTarget(command)
 	socket := command.Flags().String("socket", "", "ask the daemon on this unix socket instead of reading the node; needs no root")
 	all := command.Flags().Bool("all", false, "also list the settings and feature gates that have their default")
@@ -34,25 +35,25 @@ its /configz. "cgdoctor explain SETTING" says more about one.`,
 			return err
 		}
 		defer flags.suggestSudoForGaps(command, view.Gaps(n.AllGaps()))
-		if err := show(command, format, explain.ConfigOf(n, *all), render.Config); err != nil || n.Kubelet.Found {
+		if err := cmdline.Show(command, format, explain.ConfigOf(n, *all), render.Config); err != nil || n.Kubelet.Found {
 			return err
 		}
-		return exitStatus(noVerdict)
+		return cmdline.NoVerdict
 	}
 	return command
 }
 
-func showDaemonsConfig(command *cobra.Command, format *output, socket string, all bool) error {
+func showDaemonsConfig(command *cobra.Command, format *cmdline.Output, socket string, all bool) error {
 	config, err := client.Client{Socket: socket, Timeout: daemonTimeout}.Config(command.Context(), all)
 	if err != nil {
 		return err
 	}
-	if err := show(command, format, config, render.Config); err != nil {
+	if err := cmdline.Show(command, format, config, render.Config); err != nil {
 		return err
 	}
 	isKnown := func(setting report.ConfigSetting) bool { return setting.Value != nil || setting.NextValue != nil }
 	if len(config.Unknown) > 0 && !slices.ContainsFunc(config.Settings, isKnown) {
-		return exitStatus(noVerdict)
+		return cmdline.NoVerdict
 	}
 	return nil
 }

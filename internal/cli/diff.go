@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 	"github.com/cgdoctor/cgdoctor/internal/output/compare"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
 	"github.com/cgdoctor/cgdoctor/internal/rules"
@@ -27,10 +28,10 @@ this machine. Nodes that are alike form a group, and the smallest come first.
 The exit status is 0 if they are alike, 1 if not, and 2 if one cannot be read.
 It is also 2 if no difference is found, but a file could not be read.`,
 		Example: "  cgdoctor diff good.tar.gz bad.tar.gz\n  cgdoctor diff bundles/*.tar.gz",
-		Args:    needs(cobra.MinimumNArgs(2), "two or more bundles or directories", "good.tar.gz bad.tar.gz"),
+		Args:    cmdline.Needs(cobra.MinimumNArgs(2), "two or more bundles or directories", "good.tar.gz bad.tar.gz"),
 	}
 	flags := newTargetFlags(command)
-	format := addOutput(command)
+	format := cmdline.AddOutput(command)
 	flags.addVersions(command)
 	all := command.Flags().Bool("all", false, "also compare what always differs, such as host names and addresses")
 
@@ -49,10 +50,10 @@ It is also 2 if no difference is found, but a file could not be read.`,
 			return context.Cause(command.Context())
 		}
 		comparison := compare.Compare(nodes)
-		if err := show(command, format, comparison, render.Comparison); err != nil {
+		if err := cmdline.Show(command, format, comparison, render.Comparison); err != nil {
 			return err
 		}
-		return exitStatus(comparison.ExitStatus())
+		return cmdline.ExitStatus(comparison.ExitStatus())
 	}
 	return command
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 	"github.com/cgdoctor/cgdoctor/internal/output/explain"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
 	"github.com/cgdoctor/cgdoctor/internal/output/view"
@@ -32,7 +33,7 @@ can cause it. With no argument, list all that can be explained.`,
 			"  cgdoctor explain driver-mismatch\n  cgdoctor explain 'running with swap on is not supported'",
 		Args: cobra.ArbitraryArgs, ValidArgs: slices.Concat(all.Settings, findingNames(), all.Symptoms),
 	}
-	format := addOutput(command)
+	format := cmdline.AddOutput(command)
 	socket := addSocket(command)
 	flags := addTarget(command)
 	// The kubelet's flags may be asked about as they are written, dashes and all.
@@ -49,11 +50,11 @@ can cause it. With no argument, list all that can be explained.`,
 			}
 		}
 		if len(args) == 0 {
-			return show(command, format, all, render.Topics)
+			return cmdline.Show(command, format, all, render.Topics)
 		}
 		query := strings.Join(args, " ") // an error may be pasted without quotes
 		if kind, ok := rules.Lookup(rules.ID(query)); ok {
-			return show(command, format, view.FindingKind(kind), render.Kind)
+			return cmdline.Show(command, format, view.FindingKind(kind), render.Kind)
 		}
 		describe, ok := explain.Lookup(query)
 		if !ok || explain.IsSymptom(query) {
@@ -66,20 +67,23 @@ can cause it. With no argument, list all that can be explained.`,
 		defer flags.suggestSudoForGaps(command, view.Gaps(n.AllGaps()))
 		explained := describe(n)
 		explained.Changes = changesOf(explained.Name, n, recordedChanges(command, *socket))
-		if err := show(command, format, explained, render.Setting); err != nil || n.Kubelet.Found {
+		if err := cmdline.Show(command, format, explained, render.Setting); err != nil || n.Kubelet.Found {
 			return err
 		}
-		return exitStatus(noVerdict)
+		return cmdline.NoVerdict
 	}
 	return command
 }
 
-func explainSymptom(command *cobra.Command, format *output, query string) error {
+func explainSymptom(command *cobra.Command, format *cmdline.Output, query string) error {
 	if diagnosis, found := explain.Diagnose(query); found {
-		return show(command, format, diagnosis, render.Diagnosis)
+		return cmdline.Show(command, format, diagnosis, render.Diagnosis)
 	}
 	if len(strings.Fields(query)) > 1 {
-		return usageError{"that is not one setting, one finding or a known error; to look for faults, run on the node", "sudo cgdoctor check"}
+		return cmdline.UsageError{
+			Problem: "that is not one setting, one finding or a known error; to look for faults, run on the node",
+			Command: "sudo cgdoctor check",
+		}
 	}
 	return fmt.Errorf("%q is not a setting, a finding or a known error; %s", query, explain.Suggest(query, command.ValidArgs))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 	"github.com/cgdoctor/cgdoctor/internal/fix"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
 	"github.com/cgdoctor/cgdoctor/internal/rules"
@@ -26,44 +27,44 @@ The exit status is 0 if the node is healthy or the patch and steps make it so,
 1 if a finding needs a manual fix, and 2 when there is no verdict.`,
 		Example: "  sudo cgdoctor fix >fix.patch\n  sudo " + fix.ApplyCommand + "\n  sudo cgdoctor fix --to driver=systemd",
 	}
-	format := addOutput(command)
+	format := cmdline.AddOutput(command)
 	socket := addSocket(command)
 	flags := addTarget(command)
 	flags.addIgnores(command)
 	flags.addExpect(command)
-	to := &choice{}
+	to := &cmdline.Choice{}
 	for _, migration := range rules.Migrations {
-		to.allowed = append(to.allowed, string(migration))
+		to.Allowed = append(to.Allowed, string(migration))
 	}
-	addChoice(command, to, "to", "", "also plan the migration to this `GOAL`: "+strings.Join(to.allowed, ", "))
+	to.AddTo(command, "to", "", "also plan the migration to this `GOAL`: "+strings.Join(to.Allowed, ", "))
 	flags.addUpgrade(command, "prepare the files for these `CHANGES`, such as kubelet=1.35")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		if rules.Migration(to.value) == rules.ToLimitedSwap && command.Flags().Changed("expect") {
+		if rules.Migration(to.Value) == rules.ToLimitedSwap && command.Flags().Changed("expect") {
 			return errors.New("--to swap=limited does not go with --expect: put its settings in that file instead")
 		}
 		opened, err := flags.open(command)
 		if err != nil {
 			return err
 		}
-		request := fix.Request{Ignores: opened.Ignores, To: rules.Migration(to.value)}
+		request := fix.Request{Ignores: opened.Ignores, To: rules.Migration(to.Value)}
 		result := fix.Prepare(command.Context(), opened.Files, opened.Asker, opened.Options, request)
 		opened.Close() // before the output: a closed pipe ends the process
 		fix.NoteWriters(&result, recordedChanges(command, *socket))
-		if err := show(command, format, result, func(f report.Fix, _ render.Style) string { return f.Patch }); err != nil {
+		if err := cmdline.Show(command, format, result, func(f report.Fix, _ render.Style) string { return f.Patch }); err != nil {
 			return err
 		}
-		if !format.isJSON() {
+		if !format.IsJSON() {
 			style := render.StyleFor(command.ErrOrStderr())
 			style.FixCommand = flags.fixCommand()
-			if to.value != "" {
-				style.FixCommand = flags.fixCommand("--to", to.value)
+			if to.Value != "" {
+				style.FixCommand = flags.fixCommand("--to", to.Value)
 			}
 			if _, err := io.WriteString(command.ErrOrStderr(), fix.Text(result, style)); err != nil {
 				return err
 			}
 		}
 		flags.suggestSudoForGaps(command, result.Unknown)
-		return exitStatus(result.ExitStatus())
+		return cmdline.ExitStatus(result.ExitStatus())
 	}
 	return command
 }

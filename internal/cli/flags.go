@@ -2,61 +2,12 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cgdoctor/cgdoctor/collector/client"
-	"github.com/cgdoctor/cgdoctor/internal/output/printable"
-	"github.com/cgdoctor/cgdoctor/internal/output/render"
 	"github.com/cgdoctor/cgdoctor/internal/rules"
 )
-
-// choice is a flag that takes one of a few words.
-type choice struct {
-	value   string
-	allowed []string
-}
-
-func (c *choice) Set(text string) error {
-	if !slices.Contains(c.allowed, text) {
-		return fmt.Errorf("it must be one of %s", strings.Join(c.allowed, ", "))
-	}
-	c.value = text
-	return nil
-}
-
-func (c *choice) String() string { return c.value }
-func (c *choice) Type() string   { return strings.Join(c.allowed, "|") }
-
-func addChoice(command *cobra.Command, c *choice, name, short, usage string) {
-	command.Flags().VarP(c, name, short, usage)
-	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(c.allowed, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
-}
-
-// output is the --output flag.
-type output struct{ choice }
-
-func addOutput(command *cobra.Command) *output {
-	o := &output{choice{value: "text", allowed: []string{"text", "json"}}}
-	addChoice(command, &o.choice, "output", "o", "output format")
-	return o
-}
-
-func (o *output) isJSON() bool { return o.value == "json" }
-
-// show writes a value in the chosen format.
-func show[T any](command *cobra.Command, o *output, value T, text func(T, render.Style) string) error {
-	out := command.OutOrStdout()
-	if !o.isJSON() {
-		_, err := io.WriteString(out, text(value, render.StyleFor(out)))
-		return err
-	}
-	return printable.WriteJSON(out, value, "  ")
-}
 
 func addSocket(command *cobra.Command) *string {
 	return command.Flags().String("socket", client.DefaultSocket, "the daemon's unix socket")

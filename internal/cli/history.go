@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cgdoctor/cgdoctor/collector/client"
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 	"github.com/cgdoctor/cgdoctor/internal/output/printable"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
 )
@@ -47,16 +48,16 @@ type historyMethod[T any] func(daemon client.Client, ctx context.Context, after 
 func historyCommand[T any](
 	command *cobra.Command, soFar, following historyMethod[T], text func(T, render.Style) string,
 ) *cobra.Command {
-	format := addOutput(command)
+	format := cmdline.AddOutput(command)
 	socket := addSocket(command)
 	follow := command.Flags().BoolP("follow", "f", false, "keep printing "+command.Name()+" as they happen")
 	after := command.Flags().String("after", "", "print only the entries after this `CURSOR`; each entry's JSON has one")
 
 	write := func(entry T) error {
-		if format.isJSON() {
+		if format.IsJSON() {
 			return printable.WriteJSON(command.OutOrStdout(), entry, "")
 		}
-		return show(command, format, entry, text)
+		return cmdline.Show(command, format, entry, text)
 	}
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx := command.Context()
@@ -65,7 +66,7 @@ func historyCommand[T any](
 			read = following
 		}
 		daemon := client.Client{Socket: *socket, Timeout: daemonTimeout}
-		if !format.isJSON() && *after == "" {
+		if !format.IsJSON() && *after == "" {
 			overview, err := daemon.Overview(ctx)
 			if err != nil {
 				return err

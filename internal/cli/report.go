@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 	"github.com/cgdoctor/cgdoctor/internal/node"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
 	"github.com/cgdoctor/cgdoctor/internal/output/view"
@@ -17,34 +18,34 @@ import (
 
 // reportFlags say how check and status present a report, and what their exit status means.
 type reportFlags struct {
-	format         *output
+	format         *cmdline.Output
 	brief, verbose bool
-	only, failOn   choice
+	only, failOn   cmdline.Choice
 	// fixCommand prints the fix for the same node. It is "" where no command does.
 	fixCommand string
 }
 
 func addReportFlags(command *cobra.Command) *reportFlags {
 	f := &reportFlags{
-		format: addOutput(command),
-		only: choice{allowed: []string{
+		format: cmdline.AddOutput(command),
+		only: cmdline.Choice{Allowed: []string{
 			string(node.DriverArea), string(node.SwapArea), string(node.CgroupArea), string(node.MemoryArea), string(node.WorkloadArea),
 		}},
-		failOn: choice{
-			value: string(report.Warning), allowed: []string{string(report.Warning), string(report.Critical)},
+		failOn: cmdline.Choice{
+			Value: string(report.Warning), Allowed: []string{string(report.Warning), string(report.Critical)},
 		},
 	}
 	command.Flags().BoolVar(&f.brief, "brief", false, "print one line of at most 80 ASCII bytes")
 	command.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "show everything: all findings, evidence and steps, with full paths")
-	addChoice(command, &f.only, "only", "", "report only on this `AREA`: "+strings.Join(f.only.allowed, ", "))
-	addChoice(command, &f.failOn, "fail-on", "", "the lowest `SEVERITY` that exits with 1: warning or critical")
+	f.only.AddTo(command, "only", "", "report only on this `AREA`: "+strings.Join(f.only.Allowed, ", "))
+	f.failOn.AddTo(command, "fail-on", "", "the lowest `SEVERITY` that exits with 1: warning or critical")
 	return f
 }
 
 // present gets a report and prints it. failure is the brief line for getting none.
 // Text needs only the count of the pods, and JSON only their list.
 func (f *reportFlags) present(command *cobra.Command, failure string, get func() (report.Overview, error)) error {
-	if f.brief && f.format.isJSON() {
+	if f.brief && f.format.IsJSON() {
 		return errors.New("--brief prints one line of text, so it does not go with --output json; drop one")
 	}
 	if f.brief && f.verbose {
@@ -58,11 +59,11 @@ func (f *reportFlags) present(command *cobra.Command, failure string, get func()
 		return err
 	}
 	r := overview.Report
-	if f.only.value != "" {
-		r = view.Only(r, node.Area(f.only.value))
+	if f.only.Value != "" {
+		r = view.Only(r, node.Area(f.only.Value))
 	}
 	status := f.exitStatus(r)
-	if f.failOn.value == string(report.Critical) && runsInUnit(r.Kubelet.Unit) {
+	if f.failOn.Value == string(report.Critical) && runsInUnit(r.Kubelet.Unit) {
 		// This is the gate before the kubelet's start. Other faults may need that kubelet for their fix.
 		blockers := view.StartBlockers(r)
 		status = f.exitStatus(blockers)
@@ -71,10 +72,10 @@ func (f *reportFlags) present(command *cobra.Command, failure string, get func()
 		}
 	}
 	text := func(r report.Report, style render.Style) string { return f.text(r, overview.PodCount, style) }
-	if err := show(command, f.format, r, text); err != nil {
+	if err := cmdline.Show(command, f.format, r, text); err != nil {
 		return err
 	}
-	return exitStatus(status)
+	return cmdline.ExitStatus(status)
 }
 
 func (f *reportFlags) text(r report.Report, podCount int, style render.Style) string {
@@ -87,7 +88,7 @@ func (f *reportFlags) text(r report.Report, podCount int, style render.Style) st
 }
 
 func (f *reportFlags) exitStatus(r report.Report) int {
-	if r.Verdict != report.Warning || f.failOn.value == string(report.Warning) {
+	if r.Verdict != report.Warning || f.failOn.Value == string(report.Warning) {
 		return r.Verdict.ExitStatus()
 	}
 	// What could not be read may hold a critical finding, so it must not pass the gate.

@@ -45,7 +45,7 @@ func statusCommand() *cobra.Command {
 		defer cancel()
 		return presentation.present(command, "the cgdoctor daemon does not answer", func() (report.Overview, error) {
 			daemon := client.Client{Socket: *socket}
-			if !presentation.format.isJSON() {
+			if !presentation.format.IsJSON() {
 				overview, err := daemon.Overview(ctx, flags.options.Ignore...)
 				if !slices.ContainsFunc(overview.Findings, needsDaemon) {
 					presentation.fixCommand = flags.fixCommand()

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cgdoctor/cgdoctor/collector/client"
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 	"github.com/cgdoctor/cgdoctor/internal/facts"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
 	"github.com/cgdoctor/cgdoctor/internal/output/survey"
@@ -14,14 +15,14 @@ import (
 
 func treeCommand() *cobra.Command {
 	return surveyCommand(&cobra.Command{
-		Use: "tree [CGROUP|UNIT|POD]", Args: needs(cobra.MaximumNArgs(1), "at most one cgroup, unit or pod", "shop/web"),
+		Use: "tree [CGROUP|UNIT|POD]", Args: cmdline.Needs(cobra.MaximumNArgs(1), "at most one cgroup, unit or pod", "shop/web"),
 		Short: "Draw the cgroup hierarchy with its pods, units, memory and swap",
 	}, client.Client.Tree, (*survey.Survey).Subtree, render.Tree)
 }
 
 func whoCommand() *cobra.Command {
 	return surveyCommand(&cobra.Command{
-		Use: "who PID|CGROUP|UNIT|CONTAINER|POD", Args: needs(cobra.ExactArgs(1), "one PID, cgroup, unit, container or pod", "shop/web"),
+		Use: "who PID|CGROUP|UNIT|CONTAINER|POD", Args: cmdline.Needs(cobra.ExactArgs(1), "one PID, cgroup, unit, container or pod", "shop/web"),
 		Short: "Show the pod, unit, limits and usage of a process or cgroup",
 		Example: "  cgdoctor who 4711\n  cgdoctor who /system.slice/containerd.service\n" +
 			"  cgdoctor who 3aae797e563e\n  cgdoctor who shop/web/app",
@@ -37,14 +38,14 @@ type localSurvey[T any] func(s *survey.Survey, query string) (T, error)
 func surveyCommand[T any](
 	command *cobra.Command, remote remoteSurvey[T], local localSurvey[T], text func(T, render.Style) string,
 ) *cobra.Command {
-	format := addOutput(command)
+	format := cmdline.AddOutput(command)
 	s := addSurveyor(command, remote, local)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		value, err := s.read(append(args, "")[0])
 		if err != nil {
 			return err
 		}
-		return show(command, format, value, text)
+		return cmdline.Show(command, format, value, text)
 	}
 	return command
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cgdoctor/cgdoctor/collector/client"
 	"github.com/cgdoctor/cgdoctor/collector/report"
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 	"github.com/cgdoctor/cgdoctor/internal/output/printable"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
 	"github.com/cgdoctor/cgdoctor/internal/output/survey"
@@ -27,7 +28,7 @@ func swapCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "swap", Short: "List each pod's swap, its limits, and how much it stalls", Args: noArguments,
 	}
-	format := addOutput(command)
+	format := cmdline.AddOutput(command)
 	remote := func(daemon client.Client, ctx context.Context, _ string) (report.SwapUsage, error) {
 		return daemon.Swap(ctx)
 	}
@@ -44,7 +45,7 @@ func swapCommand() *cobra.Command {
 		case *watch && s.isCopy:
 			return errWatchOfCopy
 		case !*watch && needsNoRates:
-			return show(command, format, table, render.Swap)
+			return cmdline.Show(command, format, table, render.Swap)
 		}
 		for wait := firstSample; ; wait = watchInterval {
 			earlier := table
@@ -59,7 +60,7 @@ func swapCommand() *cobra.Command {
 			}
 			survey.AddRates(&table, earlier, time.Since(since))
 			if !*watch {
-				return show(command, format, table, render.Swap)
+				return cmdline.Show(command, format, table, render.Swap)
 			}
 			if err := showFrame(command.OutOrStdout(), format, table, render.Swap); err != nil {
 				return err
@@ -69,8 +70,8 @@ func swapCommand() *cobra.Command {
 	return command
 }
 
-func showFrame[T any](out io.Writer, format *output, table T, text func(T, render.Style) string) error {
-	if format.isJSON() {
+func showFrame[T any](out io.Writer, format *cmdline.Output, table T, text func(T, render.Style) string) error {
+	if format.IsJSON() {
 		return printable.WriteJSON(out, table, "")
 	}
 	style := render.StyleFor(out)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cgdoctor/cgdoctor/collector/client"
 	"github.com/cgdoctor/cgdoctor/collector/report"
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
 	"github.com/cgdoctor/cgdoctor/internal/output/survey"
 )
@@ -19,7 +20,7 @@ func topCommand() *cobra.Command {
 distance to each eviction threshold, and what is used outside the pods. Below
 that, list the pods and services, with the worst problems first.`,
 	}
-	format := addOutput(command)
+	format := cmdline.AddOutput(command)
 	remote := func(daemon client.Client, ctx context.Context, _ string) (report.Top, error) { return daemon.Top(ctx) }
 	local := func(s *survey.Survey, _ string) (report.Top, error) { return s.Top(command.Context()), nil }
 	s := addSurveyor(command, remote, local)
@@ -34,7 +35,7 @@ that, list the pods and services, with the worst problems first.`,
 			case err != nil:
 				return err
 			case !*watch:
-				return show(command, format, top, render.Top)
+				return cmdline.Show(command, format, top, render.Top)
 			case s.isCopy:
 				return errWatchOfCopy
 			}

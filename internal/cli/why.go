@@ -8,6 +8,7 @@ import (
 
 	"github.com/cgdoctor/cgdoctor/collector/client"
 	"github.com/cgdoctor/cgdoctor/internal/audit/timeline"
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 	"github.com/cgdoctor/cgdoctor/internal/facts"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
 	"github.com/cgdoctor/cgdoctor/internal/since"
@@ -16,14 +17,14 @@ import (
 func whyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "why [POD|UNIT]", Short: "Show what happened to the node, a pod or a unit, in order",
-		Args: needs(cobra.MaximumNArgs(1), "at most one pod or unit", "shop/web"),
+		Args: cmdline.Needs(cobra.MaximumNArgs(1), "at most one pod or unit", "shop/web"),
 		Long: `Show the kills, evictions, findings, changes, restarts and boots, in order. It
 reads the journal, so it works after the daemon or the pod has gone, and after a
 reboot. You may leave out a pod's namespace, and the ending that a Deployment
 adds to its name.`,
 		Example: "  sudo cgdoctor why shop/web\n  sudo cgdoctor why kubelet --since 2h\n  cgdoctor why --root node7.tar.gz",
 	}
-	format := addOutput(command)
+	format := cmdline.AddOutput(command)
 	socket := addSocket(command)
 	flags := addTarget(command)
 	sinceText := command.Flags().String("since", since.Default, since.Usage)
@@ -58,7 +59,7 @@ adds to its name.`,
 		if err != nil {
 			return err
 		}
-		return show(command, format, t, render.Timeline)
+		return cmdline.Show(command, format, t, render.Timeline)
 	}
 	return command
 }

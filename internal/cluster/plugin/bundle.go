@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
 )
 
@@ -23,6 +24,7 @@ type nodeBundle struct {
 func bundleCommand(global *globalFlags) *cobra.Command {
 	command := &cobra.Command{
 		Use: "bundle NODE [FILE]", Short: "Save a node's evidence, without secrets, to a local .tar.gz",
+		Args: cmdline.Needs(cobra.RangeArgs(1, 2), "one node", "gpu-7"),
 		Long: `Run "cgdoctor bundle" on a node, and save the result as a new local file,
 NODE.tar.gz by default. "cgdoctor check --root FILE" reads it on any Linux
 machine.
@@ -34,9 +36,6 @@ from the node's, and 2 if it is not saved.`,
 	timeout := addTimeout(command, 3*time.Minute)
 
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if len(args) == 0 || len(args) > 2 {
-			return errors.New("name one node, such as: kubectl cgdoctor bundle gpu-7")
-		}
 		file := args[0] + ".tar.gz"
 		if len(args) == 2 {
 			file = args[1]
@@ -67,10 +66,10 @@ from the node's, and 2 if it is not saved.`,
 			return err
 		}
 		bundle.summary.Path = file
-		if err := show(command, global.format, bundle.summary, render.Bundle); err != nil {
+		if err := cmdline.Show(command, global.format, bundle.summary, render.Bundle); err != nil {
 			return err
 		}
-		return exitStatus(bundle.summary.ExitStatus())
+		return cmdline.ExitStatus(bundle.summary.ExitStatus())
 	}
 	return command
 }

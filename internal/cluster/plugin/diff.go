@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 	"github.com/cgdoctor/cgdoctor/internal/output/compare"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
 )
@@ -55,10 +56,10 @@ It is also 2 if no difference is found while a part of a node was not read.`,
 			return err
 		}
 		comparison := compareNodes(nodes, answers)
-		if err := show(command, global.format, comparison, render.ClusterComparison); err != nil {
+		if err := cmdline.Show(command, global.format, comparison, render.ClusterComparison); err != nil {
 			return err
 		}
-		return exitStatus(comparison.ExitStatus())
+		return cmdline.ExitStatus(comparison.ExitStatus())
 	}
 	return command
 }

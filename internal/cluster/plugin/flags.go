@@ -1,16 +1,13 @@
 package plugin
 
 import (
-	"errors"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"github.com/cgdoctor/cgdoctor/internal/output/printable"
-	"github.com/cgdoctor/cgdoctor/internal/output/render"
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 )
 
 // globalFlags are those of every command.
@@ -19,7 +16,7 @@ type globalFlags struct {
 	// daemonNamespace is the only place where cgdoctor's pods are looked for.
 	// Anyone can label a pod, and a tenant's must never answer for a node.
 	daemonNamespace string
-	format          format
+	format          *cmdline.Output
 }
 
 func (g *globalFlags) addTo(flags *pflag.FlagSet) {
@@ -28,36 +25,6 @@ func (g *globalFlags) addTo(flags *pflag.FlagSet) {
 	flags.Lookup("namespace").Usage = `the namespace of the pod that "why" is asked about`
 	flags.Lookup("request-timeout").Usage = "how long the API server may take to list nodes, pods or Events; 0 means 1m"
 	flags.StringVar(&g.daemonNamespace, "cgdoctor-namespace", "cgdoctor", "the `NAMESPACE` that cgdoctor's DaemonSet runs in")
-	flags.VarP(&g.format, "output", "o", "output format")
-}
-
-// format is the --output flag.
-type format string
-
-const (
-	textFormat format = "text"
-	jsonFormat format = "json"
-)
-
-func (f *format) Set(text string) error {
-	if format(text) != textFormat && format(text) != jsonFormat {
-		return errors.New("it must be one of text, json")
-	}
-	*f = format(text)
-	return nil
-}
-
-func (f *format) String() string { return string(*f) }
-func (*format) Type() string     { return "text|json" }
-
-// show writes a value in the chosen format.
-func show[T any](command *cobra.Command, f format, value T, text func(T, render.Style) string) error {
-	out := command.OutOrStdout()
-	if f == jsonFormat {
-		return printable.WriteJSON(out, value, "  ")
-	}
-	_, err := io.WriteString(out, text(value, render.StyleFor(out)))
-	return err
 }
 
 func addSelector(command *cobra.Command) *string {

@@ -4,40 +4,18 @@ package plugin
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"github.com/cgdoctor/cgdoctor/internal/buildinfo"
-	"github.com/cgdoctor/cgdoctor/internal/output/printable"
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 )
-
-// noVerdict is the exit status of every failure, as in cgdoctor.
-const noVerdict = 2
-
-// exitStatus ends a command that has printed all that it has to.
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // Run executes one command line, without the program's name, and returns its exit status.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	root := NewCommand()
-	root.SetArgs(append([]string{}, args...)) // cobra takes nil for "use os.Args"
-	root.SetOut(stdout)
-	root.SetErr(stderr)
-	err := root.ExecuteContext(ctx)
-	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
-		return int(status)
-	}
-	for line := range strings.Lines(err.Error()) {
-		_, _ = fmt.Fprintln(stderr, "kubectl cgdoctor:", printable.Line(strings.TrimRight(line, "\n")))
-	}
-	return noVerdict
+	status, _ := cmdline.Run(ctx, NewCommand(), args, stdout, stderr)
+	return status
 }
 
 // NewCommand returns the tree of commands.
@@ -51,19 +29,11 @@ Start with "kubectl cgdoctor status".
 
 status and why need the right to port-forward to cgdoctor's pods. check, diff
 and bundle need the right to exec in them, which amounts to root on the nodes.`,
-		Version: buildinfo.Version(), SilenceUsage: true, SilenceErrors: true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
-		RunE: func(command *cobra.Command, _ []string) error {
-			command.SetOut(command.ErrOrStderr())
-			_ = command.Help()
-			return exitStatus(noVerdict)
-		},
 	}
-	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see \"%s --help\"", err, command.CommandPath())
-	})
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
-	global := &globalFlags{kube: genericclioptions.NewConfigFlags(true), format: textFormat}
+	cmdline.SetUpRoot(root)
+	global := &globalFlags{kube: genericclioptions.NewConfigFlags(true), format: cmdline.AddOutput(root)}
+	root.PersistentFlags().AddFlag(root.Flags().Lookup("output"))
 	global.addTo(root.PersistentFlags())
 	root.AddCommand(statusCommand(global), whyCommand(global), checkCommand(global), diffCommand(global), bundleCommand(global))
 	return root

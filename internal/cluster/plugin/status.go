@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
 )
 
@@ -46,7 +47,7 @@ Nodes that you name are shown in full, with their evidence and fixes.
 }
 
 // showReports gets each node's report, prints them, and returns the exit status.
-func (c *cluster) showReports(command *cobra.Command, f format, names []string, selector string, ask question[*report.Overview]) error {
+func (c *cluster) showReports(command *cobra.Command, format *cmdline.Output, names []string, selector string, ask question[*report.Overview]) error {
 	nodes, notLinux, err := c.selectNodes(command.Context(), names, selector)
 	if err != nil {
 		return err
@@ -63,10 +64,10 @@ func (c *cluster) showReports(command *cobra.Command, f format, names []string, 
 			return render.Cluster(summary, repeatCommand(command), style)
 		}
 	}
-	if err := show(command, f, summary, text); err != nil {
+	if err := cmdline.Show(command, format, summary, text); err != nil {
 		return err
 	}
-	return exitStatus(summary.Verdict.ExitStatus())
+	return cmdline.ExitStatus(summary.Verdict.ExitStatus())
 }
 
 // checkSchema keeps JSON that is not cgdoctor's, or whose fields have changed their meaning, from passing for an answer.

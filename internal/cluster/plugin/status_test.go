@@ -218,7 +218,7 @@ func TestALabelIsNamedOnlyIfItSetsTheGroupApart(t *testing.T) {
 
 func TestBadUsageIsNamed(t *testing.T) {
 	for args, want := range map[string]string{
-		"status -o yaml":         "one of text, json",
+		"status -o yaml":         "one of text, json; to list the flags, run: kubectl cgdoctor status --help",
 		"status --timeout 0":     "--timeout must be more than 0",
 		"status --context other": `"other" does not exist`,
 		"why":                    "name one pod",
@@ -228,7 +228,7 @@ func TestBadUsageIsNamed(t *testing.T) {
 		"check --expect=":        "--expect:",
 		"bundle":                 "name one node",
 		"diff gpu-7":             "at least two nodes",
-		"statsu":                 "unknown command",
+		"statsu":                 "you may mean: kubectl cgdoctor status",
 	} {
 		troubledCluster().run(t, strings.Fields(args)...).expect(t, 2, want)
 	}

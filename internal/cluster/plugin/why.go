@@ -2,7 +2,6 @@ package plugin
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cgdoctor/cgdoctor/collector/report"
+	"github.com/cgdoctor/cgdoctor/internal/cmdline"
 	"github.com/cgdoctor/cgdoctor/internal/output/render"
 	"github.com/cgdoctor/cgdoctor/internal/since"
 )
@@ -33,7 +33,7 @@ The exit status is 0, or 2 if a node gave no answer.`,
 
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if len(args) > 1 || (len(args) == 0 && *nodeName == "") {
-			return errors.New("name one pod, such as: kubectl cgdoctor why -n shop web")
+			return cmdline.UsageError{Problem: "name one pod, such as", Command: command.CommandPath() + " -n shop web"}
 		}
 		start, err := since.Parse(*sinceText, time.Now())
 		if err != nil {
@@ -58,12 +58,12 @@ The exit status is 0, or 2 if a node gave no answer.`,
 		if err != nil {
 			return err
 		}
-		if err := show(command, global.format, timeline, render.ClusterTimeline); err != nil {
+		if err := cmdline.Show(command, global.format, timeline, render.ClusterTimeline); err != nil {
 			return err
 		}
 		for _, n := range timeline.Nodes {
 			if n.NoAnswer != nil {
-				return exitStatus(noVerdict)
+				return cmdline.NoVerdict
 			}
 		}
 		return nil

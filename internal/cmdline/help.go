@@ -1,4 +1,4 @@
-package cli
+package cmdline
 
 import (
 	"fmt"
@@ -29,8 +29,11 @@ func writeUsage(command *cobra.Command) error {
 			fmt.Fprintf(&text, "  %-*s %s\n", sub.NamePadding(), sub.Name(), sub.Short)
 		}
 	}
-	if command.HasAvailableFlags() {
-		fmt.Fprintf(&text, "\nFlags:\n%s", command.Flags().FlagUsagesWrapped(helpWidth))
+	if command.HasAvailableLocalFlags() {
+		fmt.Fprintf(&text, "\nFlags:\n%s", command.LocalFlags().FlagUsagesWrapped(helpWidth))
+	}
+	if command.HasAvailableInheritedFlags() {
+		fmt.Fprintf(&text, "\nGlobal Flags:\n%s", command.InheritedFlags().FlagUsagesWrapped(helpWidth))
 	}
 	if command.HasAvailableSubCommands() {
 		fmt.Fprintf(&text, "\nUse \"%s [command] --help\" for more information about a command.\n", command.CommandPath())
