@@ -10,6 +10,7 @@ import (
 	"github.com/cgdoctor/cgdoctor/internal/audit/timeline"
 	"github.com/cgdoctor/cgdoctor/internal/facts"
 	"github.com/cgdoctor/cgdoctor/internal/facts/usage"
+	"github.com/cgdoctor/cgdoctor/internal/node"
 	"github.com/cgdoctor/cgdoctor/internal/rules"
 	"github.com/cgdoctor/cgdoctor/internal/schedule"
 	"github.com/cgdoctor/cgdoctor/internal/source/ask"
@@ -47,6 +48,18 @@ func (l *loop) sample(context.Context, schedule.Reason) {
 		if isShown {
 			l.outdate(event, report.ByPoll)
 		}
+	}
+}
+
+// lookForEvictions has the kubelet's log read if a pod has left since the last judgement.
+func (l *loop) lookForEvictions(n *node.Node, trigger report.Trigger) {
+	last := l.view().Node
+	if last == nil {
+		return
+	}
+	if gone := n.Tree.Gone(&last.Tree.Census); len(gone) > 0 {
+		l.killRecorder.NoteGone(gone)
+		l.jobs.evictions.RequestAfter(evictionDelay, trigger)
 	}
 }
 

@@ -135,9 +135,7 @@ func (l *loop) judge(trigger report.Trigger) {
 	}
 	var changes []report.Change
 	next.causes, changes = l.attribution.Judged(events, next.active.Has, l.hasRestarted(next.config))
-	if last := l.view().Node; last != nil && len(n.Tree.Pods) < len(last.Tree.Pods) {
-		l.jobs.evictions.RequestAfter(evictionDelay, trigger)
-	}
+	l.lookForEvictions(n, trigger)
 	// The report first, so that whoever reacts to an alert finds it there.
 	l.snapshot.Store(next)
 	l.recordChanges(changes)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/cgdoctor/cgdoctor/lab/internal/artifact"
@@ -127,6 +128,11 @@ func TestEviction(t *testing.T) {
 	entry := w.daemon.WaitKill(t, w.since, hog.Subject())
 	expectEqual(t, "the cause", entry["CGDOCTOR_KILL"], "eviction")
 	c.WaitFor(t, node.Kubectl("get pod hog-node1 -o jsonpath={.status.reason} | grep Evicted"))
+	// The publisher puts its Event on the pod whose UID is in the cgroup.
+	uid := strings.TrimSpace(c.Run(t, node.Kubectl(`get pod hog-node1 -o 'jsonpath={.metadata.uid}'`)))
+	if cgroup := strings.ReplaceAll(entry["CGDOCTOR_CGROUP"], "_", "-"); !strings.HasSuffix(cgroup, "pod"+uid+".slice") {
+		t.Errorf("the cgroup is %q, want that of the pod %s", cgroup, uid)
+	}
 	expectEqual(t, "the kills", len(w.daemon.Kills(t)), 1)
 	w.restart(t)
 	w.expectWhy(t, "default/hog", "the kubelet evicted pod default/hog-node1", "memory.available", "700Mi", node.KubeletConfigPath)

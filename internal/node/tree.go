@@ -43,6 +43,22 @@ type Census struct {
 	newestStart time.Duration
 }
 
+// Gone returns the pods of an earlier Census that are not in this one.
+func (c *Census) Gone(earlier *Census) (gone []*Pod) {
+	rest := c.Pods
+	for _, pod := range earlier.Pods {
+		for len(rest) > 0 && rest[0] != pod && rest[0].Cgroup < pod.Cgroup {
+			rest = rest[1:]
+		}
+		if len(rest) > 0 && (rest[0] == pod || rest[0].Cgroup == pod.Cgroup) {
+			rest = rest[1:]
+		} else {
+			gone = append(gone, pod)
+		}
+	}
+	return gone
+}
+
 // Tally is what a Census needs of one pod. It holds for as long as the pod does.
 type Tally struct {
 	notable, hasStray bool

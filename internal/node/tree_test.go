@@ -33,3 +33,22 @@ func TestCensus(t *testing.T) {
 		t.Errorf("got %d pods and %d live containers, the newest in %s", len(census.Pods), census.Alive, census.Newest.Name)
 	}
 }
+
+func TestAPodIsGoneAlsoWhenAnotherTakesItsPlace(t *testing.T) {
+	census := func(cgroups string) *Census {
+		var c Census
+		for _, cgroup := range cgroups {
+			c.Pods = append(c.Pods, &Pod{Cgroup: string(cgroup)})
+		}
+		return &c
+	}
+	for now, want := range map[string]string{"bdf": "", "abcdefg": "", "": "bdf", "bef": "d", "adg": "bf", "bd": "f"} {
+		got := ""
+		for _, pod := range census(now).Gone(census("bdf")) {
+			got += pod.Cgroup
+		}
+		if got != want {
+			t.Errorf("from bdf to %s: got %q, want %q", now, got, want)
+		}
+	}
+}

@@ -90,6 +90,7 @@ func (r *Recorder) ReadEvictions(ctx context.Context, journal ask.Journal) error
 func (r *Recorder) describeEviction(view audit.View, at time.Time, pod, resource string) *record {
 	eviction := &report.Eviction{Resource: resource, Thresholds: map[string]report.Value{}}
 	made := &record{Kill: report.Kill{Time: at, Cause: report.Evicted, Pod: pod, Eviction: eviction}, context: rules.KillContext{Node: view.Node}}
+	made.Cgroup = r.departures.cgroupOf(pod, at, view.Node.Tree.Pods)
 	k := &view.Node.Kubelet
 	signals := signalsOf[resource]
 	for _, signal := range signals {

@@ -13,6 +13,7 @@ import (
 	"github.com/cgdoctor/cgdoctor/collector/report"
 	"github.com/cgdoctor/cgdoctor/internal/audit"
 	"github.com/cgdoctor/cgdoctor/internal/facts/usage"
+	"github.com/cgdoctor/cgdoctor/internal/node"
 	"github.com/cgdoctor/cgdoctor/internal/source/ask"
 	"github.com/cgdoctor/cgdoctor/internal/source/host"
 )
@@ -45,7 +46,8 @@ type Recorder struct {
 	lost   atomic.Int64
 	growth growth
 
-	evictions evictionLog
+	departures departures
+	evictions  evictionLog
 	// countedUntil is when a counter last rose, of those that Count has seen.
 	countedUntil time.Time
 }
@@ -75,6 +77,9 @@ func (r *Recorder) NoteUnused(bytes uint64) {
 		r.growth.note(r.input(view), bytes)
 	}
 }
+
+// NoteGone takes pods that have just left the node, so that a later record of their eviction can give their cgroup.
+func (r *Recorder) NoteGone(pods []*node.Pod) { r.departures.add(pods, time.Now()) }
 
 func (r *Recorder) input(view audit.View) usage.Input {
 	return usage.Input{Files: r.Files, Asker: r.Asker, Node: view.Node, Hierarchy: view.Hierarchy}
