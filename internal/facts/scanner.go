@@ -167,7 +167,7 @@ func (c *Scanner) podOptions() pods.Options {
 	kubelet := &c.parts.Config.Kubelet.Current
 	options := pods.Options{
 		PodLogsDir: cmp.Or(kubelet.PodLogsDir.Or(""), "/var/log/pods"),
-		RootDir:    cmp.Or(kubelet.RootDir.Or(""), "/var/lib/kubelet"),
+		RootDir:    kubelet.LikelyRootDir(),
 		Counters:   c.AllCounters || c.parts.Swap.On() || !c.parts.Swap.Known,
 		Thorough:   c.AllCounters, Inodes: c.Inodes,
 	}

@@ -1,5 +1,7 @@
 package node
 
+import "cmp"
+
 // Platform is what a program's defaults and checks depend on, besides its files.
 type Platform struct {
 	CgroupV2 bool // false on v1 and hybrid
@@ -72,6 +74,12 @@ type KubeletConfig struct {
 	Excesses     []Excess
 	Problems     []Problem
 }
+
+// DefaultRootDir is where a kubelet keeps its state, unless --root-dir says otherwise.
+const DefaultRootDir = "/var/lib/kubelet"
+
+// LikelyRootDir is RootDir, or the default where that is not known.
+func (c *KubeletConfig) LikelyRootDir() string { return cmp.Or(c.RootDir.Or(""), DefaultRootDir) }
 
 // RuntimeName is a container runtime, as the report spells it.
 type RuntimeName string

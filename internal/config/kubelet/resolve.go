@@ -141,7 +141,7 @@ func (r *resolver) resolvePaths(config *node.KubeletConfig) {
 	if name := config.StaticPodPath.Or(""); name != "" {
 		config.StaticPodPath = config.StaticPodPath.With(r.absolute(name))
 	}
-	config.RootDir = node.Default("/var/lib/kubelet")
+	config.RootDir = node.Default(node.DefaultRootDir)
 	if flag, ok := r.line.Last("root-dir"); ok && flag.Value != "" {
 		config.RootDir = node.NewSetting(r.absolute(flag.Single()), node.FromFlag, flag.Place)
 	}

@@ -129,7 +129,7 @@ func (r comparison) loose(candidates []node.LooseContainer, notes notes) (loose 
 	for _, c := range candidates {
 		asked, told := r.asked[c.Container.ID]
 		if c.Asked = (node.AskedResources{Resources: asked}); !told && c.Container.OwnMemoryLimit.Positive() {
-			c.Asked.Memory, c.Asked.Checkpoint = c.Container.OwnMemoryLimit, r.node.Kubelet.Current.RootDir.Or("")+"/allocated_pods_state"
+			c.Asked.Memory, c.Asked.Checkpoint = c.Container.OwnMemoryLimit, r.node.Kubelet.Current.LikelyRootDir()+"/allocated_pods_state"
 		}
 		if why := r.node.Tree.SpecsUnread; why != "" && !told && !c.Container.OwnMemoryLimit.Known() {
 			if enforced, _ := r.counters.Enforced(c.Container); enforced.Memory.Is(node.NoLimit) {
@@ -160,8 +160,11 @@ func isLoose(c node.LooseContainer) bool {
 // withoutResizedUp goes by the kubelet where it has granted more than the runtime says. containerd notes a resize
 // only after the kernel has it, and not at all if it stops in between. CRI-O forgets every resize when it restarts.
 func (r comparison) withoutResizedUp(candidates []node.LooseContainer) (loose []node.LooseContainer) {
+	if len(candidates) == 0 {
+		return nil
+	}
 	// A kubelet without that file cannot resize, and the scan of the pods reports one that cannot be read.
-	allocations, _ := pods.ReadAllocations(r.files, cmp.Or(r.node.Kubelet.Current.RootDir.Or(""), "/var/lib/kubelet"))
+	allocations, _ := pods.ReadAllocations(r.files, r.node.Kubelet.Current.LikelyRootDir())
 	larger := func(asked, granted node.Count) node.Count {
 		if granted.Or(0) > asked.Or(node.NoLimit) {
 			return granted

@@ -44,5 +44,5 @@ func removeOrphans(n *node.Node) Step {
 		`[ -n "$(find "$pod" -name cgroup.procs -exec cat {} +)" ] && continue; ` +
 		`case $pod in *.slice) systemctl stop "${pod##*/}";; esac; ` +
 		`[ ! -d "$pod" ] || find "$pod" -depth -type d -delete; done`
-	return Run("remove the cgroups of dead pods", "sh", "-c", script, n.Kubelet.Current.RootDir.Or("/var/lib/kubelet"))
+	return Run("remove the cgroups of dead pods", "sh", "-c", script, n.Kubelet.Current.LikelyRootDir())
 }
