@@ -47,6 +47,9 @@ func read(file io.Reader) (contents, error) {
 	}
 	if err = r.members(); err == nil {
 		_, err = io.Copy(io.Discard, unpacked) // the checksum comes last
+		if errors.Is(err, gzip.ErrHeader) {    // the tar of macOS pads what it writes to a pipe
+			err = nil
+		}
 	}
 	switch {
 	case unpacked.N == 0:

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -119,6 +120,18 @@ func TestEveryTruncationIsRefused(t *testing.T) {
 		if _, err := read(bytes.NewReader(archive[:size])); err == nil || !strings.Contains(err.Error(), "truncated") {
 			t.Errorf("the first %d bytes: %v", size, err)
 		}
+	}
+}
+
+// The tar of macOS fills up its last block when it writes to a pipe.
+func TestPaddingIsNoDamage(t *testing.T) {
+	want, err := read(bytes.NewReader(format1(t)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := read(bytes.NewReader(append(format1(t), make([]byte, 4096)...)))
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("with padding it is another bundle, and the error is %v", err)
 	}
 }
 

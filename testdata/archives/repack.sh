@@ -33,6 +33,11 @@ xz -9 <../node.tar >"$read/node.tar.xz"
 zstd -19 <../node.tar >"$read/node.tar.zst"
 gzip <../node.tar | gzip >"$read/twice.tar.gz.gz"
 bsdtar -czf - . >"$read/padded.tar.gz"
+bsdtar -cjf - . >"$read/padded.tar.bz2"
+bsdtar -cJf - . >"$read/padded.tar.xz"
+bsdtar --lz4 -cf - . >"$read/padded.tar.lz4"
+# Padded in the same way, but with a checksum, which bsdtar's own zstd leaves out.
+dd if="$read/node.tar.zst" of="$read/padded.tar.zst" bs=10240 conv=sync status=none
 zip -qj "$read/zip-inside.zip" "$read/fifo.zip"
 seven "$read/7z-inside.7z" "$read/lzma2.7z"
 tar -C "$read" -czf "$read/zip-inside-twice.tar.gz" zip-inside.zip

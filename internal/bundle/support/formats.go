@@ -10,10 +10,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/mholt/archives"
 	"github.com/mikelolasagasti/xz"
+	"github.com/pierrec/lz4/v4"
 )
 
 const (
@@ -88,9 +90,12 @@ func (p *packed) eachIn(content io.Reader, undone int, visit func(member) error)
 	return refusal{ErrOther}
 }
 
-// isPadding reports whether a whole gzip stream is followed by something else.
+// isPadding reports whether a whole compressed stream is followed by something that is not another.
 // The tar of macOS and the BSDs fills up its last block when it writes to a pipe.
-func isPadding(err error) bool { return errors.Is(err, gzip.ErrHeader) }
+func isPadding(err error) bool {
+	return errors.Is(err, gzip.ErrHeader) || errors.Is(err, zstd.ErrMagicMismatch) || errors.Is(err, lz4.ErrInvalidFrame) ||
+		err != nil && strings.HasSuffix(err.Error(), "invalid stream magic") // bzip2's, which has no name
+}
 
 // refusal is an error that names its cause already.
 type refusal struct{ error }
