@@ -26,7 +26,8 @@ type EnforcementReader struct {
 
 	// These are by container id.
 	asked, enforced map[string]node.Resources
-	tries           map[string]int
+	// wasAsked includes those of which the runtime told nothing, as an old one does of all.
+	wasAsked map[string]bool
 }
 
 // comparison is one reading of an EnforcementReader.
@@ -80,33 +81,30 @@ func (r comparison) forgetResized(limited []node.LooseContainer) {
 	r.enforced = map[string]node.Resources{}
 	for _, c := range limited {
 		id := c.Container.ID
-		if _, told := r.asked[id]; !told && r.tries[id] >= maxTries {
+		if _, told := r.asked[id]; !told && r.wasAsked[id] {
 			continue
 		}
 		if r.enforced[id], _ = r.counters.Enforced(c.Container); r.enforced[id] != before[id] { // loose notes a failure
 			delete(r.asked, id)
+			delete(r.wasAsked, id)
 		}
 	}
 }
 
-// maxTries is how often a runtime is asked about a container of which it tells nothing.
-const maxTries = 2
-
-// askAboutNew gives up on a container of which a runtime that answers tells nothing, as an old one does of all.
+// askAboutNew asks about each container until the runtime has answered without an error.
 func (r comparison) askAboutNew(ctx context.Context, limited []node.LooseContainer) error {
 	var open []node.LooseContainer
-	tries := map[string]int{}
+	all := map[string]bool{}
 	for _, c := range limited {
 		id := c.Container.ID
-		if _, told := r.asked[id]; !told {
-			if tries[id] = min(r.tries[id]+1, maxTries+1); tries[id] <= maxTries {
-				open = append(open, c)
-			}
+		all[id] = true
+		if _, told := r.asked[id]; !told && !r.wasAsked[id] {
+			open = append(open, c)
 		}
 	}
 	err := r.askRuntime(ctx, open)
 	if _, serves := r.node.CRISocket(); err == nil && serves {
-		r.tries = tries
+		r.wasAsked = all
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package usage_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -96,17 +97,33 @@ func TestLimitsAgainstTheRuntimes(t *testing.T) {
 	}
 }
 
-func TestARuntimeThatTellsNothingIsAskedTwice(t *testing.T) {
-	for silentReadings, loose := range map[int]int{1: 1, 2: 0} {
-		s := load(t, "pod shop/web memory-limit=96Mi")
-		s.answers.Resources = map[string]node.Resources{}
-		for range silentReadings {
-			s.read(t)
+func TestARuntimeIsAskedUntilItAnswers(t *testing.T) {
+	s := load(t, "pod shop/web memory-limit=96Mi")
+	runtime := &picky{Recording: &ask.Recording{}, err: errors.New("it answers every call with an error")}
+	s.input.Asker = runtime
+	s.Repeats = true
+	for range 3 {
+		if got := s.read(t); len(got.Gaps) != 1 {
+			t.Errorf("while it starts: got %+v, want a gap", got)
 		}
-		s.answers.Resources[s.pod.Containers[1].ID] = node.Resources{Memory: node.Measured(64 << 20)}
-		if got := s.read(t); len(got.Loose) != loose {
-			t.Errorf("after %d silent readings: got %+v", silentReadings, got)
-		}
+	}
+	runtime.err = nil
+	runtime.Answers.Resources = map[string]node.Resources{s.pod.Containers[1].ID: {Memory: node.Measured(64 << 20)}}
+	if got := s.read(t); len(got.Loose) != 1 || len(got.Gaps) > 0 {
+		t.Errorf("once it answers: got %+v", got)
+	}
+}
+
+func TestARuntimeThatTellsNothingIsAskedOnce(t *testing.T) {
+	s := load(t, "pod shop/web")
+	runtime := &picky{Recording: &ask.Recording{}}
+	s.input.Asker = runtime
+	s.Repeats = true
+	for range 3 {
+		s.read(t)
+	}
+	if runtime.calls != 1 {
+		t.Errorf("it was asked %d times", runtime.calls)
 	}
 }
 
@@ -114,11 +131,15 @@ func TestARuntimeThatTellsNothingIsAskedTwice(t *testing.T) {
 type picky struct {
 	*ask.Recording
 	calls int
+	err   error
 }
 
 func (p *picky) Resources(_ context.Context, _ string, ids []string) (map[string]node.Resources, error) {
 	p.calls++
-	return map[string]node.Resources{ids[0]: p.Answers.Resources[ids[0]]}, nil
+	if resources, isKnown := p.Answers.Resources[ids[0]]; isKnown {
+		return map[string]node.Resources{ids[0]: resources}, nil
+	}
+	return nil, p.err
 }
 
 func TestALimitPutBackAfterAResizeDown(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"syscall"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
@@ -48,7 +49,12 @@ func pingCRI(ctx context.Context, files *host.Files, socket string) error {
 		return err
 	}
 	defer hangUp()
-	err = conn.Invoke(ctx, "/runtime.v1.RuntimeService/Version", &cri.VersionRequest{}, &cri.VersionResponse{})
+	return takesCalls(ctx, conn)
+}
+
+// takesCalls returns nil if the runtime answers its cheapest call.
+func takesCalls(ctx context.Context, conn *grpc.ClientConn) error {
+	err := conn.Invoke(ctx, "/runtime.v1.RuntimeService/Version", &cri.VersionRequest{}, &cri.VersionResponse{})
 	switch status.Code(err) {
 	case codes.Unimplemented: // an old runtime, or one without CRI, and it responds
 		return nil

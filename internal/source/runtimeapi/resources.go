@@ -36,6 +36,12 @@ func Resources(
 		return nil, fmt.Errorf("%s: %w", socket, err)
 	}
 	defer hangUp()
+	// A runtime that is starting refuses every call, which must not pass for having nothing to tell.
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if err := takesCalls(limited, conn); err != nil {
+		return nil, fmt.Errorf("%s: %w", socket, err)
+	}
 	var mu sync.Mutex
 	found := map[string]node.Resources{}
 	calls, ctx := errgroup.WithContext(ctx)

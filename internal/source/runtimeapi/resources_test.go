@@ -64,3 +64,24 @@ func TestResourcesFromARuntimeThatHangs(t *testing.T) {
 		t.Errorf("got error %v", err)
 	}
 }
+
+// starting is containerd before it has recovered its pods.
+type starting struct {
+	cri.UnimplementedRuntimeServiceServer
+}
+
+var errNotInitialized = errors.New("server is not initialized yet")
+
+func (starting) Version(context.Context, *cri.VersionRequest) (*cri.VersionResponse, error) {
+	return nil, errNotInitialized
+}
+
+func (starting) ContainerStatus(context.Context, *cri.ContainerStatusRequest) (*cri.ContainerStatusResponse, error) {
+	return nil, errNotInitialized
+}
+
+func TestResourcesFromARuntimeThatIsStarting(t *testing.T) {
+	if _, err := askLimits(t, starting{}, []string{"1"}, time.Minute); !errors.Is(err, errRefusesCalls) {
+		t.Errorf("got error %v", err)
+	}
+}
