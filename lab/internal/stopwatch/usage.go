@@ -66,8 +66,9 @@ func sampleMemory(j job) (series, error) {
 			if err != nil {
 				return nil, err
 			}
-			for name, key := range map[string]string{unit: "VmRSS:", unit + " anonymous": "RssAnon:"} {
-				kibibytes, err := readNumber(process+"/status", key)
+			// Before Linux 6.2, the counters in "status" lag by up to 64 page faults of each thread, which can be megabytes.
+			for name, key := range map[string]string{unit: "Rss:", unit + " anonymous": "Anonymous:"} {
+				kibibytes, err := readNumber(process+"/smaps_rollup", key)
 				if err != nil {
 					return nil, err
 				}
