@@ -81,10 +81,7 @@ func flushOn(trigger os.Signal, tracer *bpf.Tracer) {
 // failures gives the reason of each sensor that is not attached.
 func failures(tracer *bpf.Tracer) map[bpf.Sensor]string {
 	reasons := map[bpf.Sensor]string{}
-	for _, sensor := range []bpf.Sensor{
-		bpf.CgroupSensor, bpf.SwapOutSensor, bpf.FileSensor, bpf.SwaponSensor, bpf.LimitSensor,
-		bpf.KillSensor, bpf.ForkSensor, bpf.ScriptSensor,
-	} {
+	for _, sensor := range bpf.Sensors() {
 		err := tracer.Err(sensor)
 		if err != nil {
 			reasons[sensor] = err.Error()
